@@ -1,0 +1,3 @@
+//! The `selp` command.
+
+fn main() {}

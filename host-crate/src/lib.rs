@@ -1,0 +1,3 @@
+//! Array formulas as one branchless GPU kernel.
+
+pub use selp_kernels::scalar::DType;

@@ -1,0 +1,133 @@
+//! Atomic access to global memory. All of it is relaxed: [`fence`] orders.
+
+#[cfg(target_arch = "nvptx64")]
+use core::arch::asm;
+#[cfg(not(target_arch = "nvptx64"))]
+use core::sync::atomic::{self, Ordering};
+
+/// An integer that the GPU adds atomically: `u32` or `u64`.
+pub trait Counter: sealed::Atomic + Copy {}
+
+mod sealed {
+    pub trait Atomic {
+        unsafe fn add(address: *mut Self, amount: Self);
+        unsafe fn fetch_add(address: *mut Self, amount: Self) -> Self;
+        unsafe fn load(address: *const Self) -> Self;
+        unsafe fn store(address: *mut Self, value: Self);
+        #[cfg(target_arch = "nvptx64")]
+        unsafe fn shared_fetch_add(address: u32, amount: Self) -> Self;
+    }
+}
+
+macro_rules! counter {
+    ($type:ident, $class:ident, $atomic:ident) => {
+        impl Counter for $type {}
+
+        #[cfg(target_arch = "nvptx64")]
+        #[allow(unsafe_op_in_unsafe_fn, reason = "each body is the one operation of its contract")]
+        impl sealed::Atomic for $type {
+            #[inline(always)]
+            unsafe fn add(address: *mut Self, amount: Self) {
+                asm!(concat!("red.global.add.", stringify!($type), " [{}], {};"),
+                    in(reg64) address as u64, in($class) amount, options(nostack));
+            }
+            #[inline(always)]
+            unsafe fn fetch_add(address: *mut Self, amount: Self) -> Self {
+                let before;
+                asm!(concat!("atom.global.add.", stringify!($type), " {}, [{}], {};"),
+                    out($class) before, in(reg64) address as u64, in($class) amount, options(nostack));
+                before
+            }
+            #[inline(always)]
+            unsafe fn load(address: *const Self) -> Self {
+                let value;
+                asm!(concat!("ld.relaxed.gpu.global.", stringify!($type), " {}, [{}];"),
+                    out($class) value, in(reg64) address as u64, options(nostack));
+                value
+            }
+            #[inline(always)]
+            unsafe fn store(address: *mut Self, value: Self) {
+                asm!(concat!("st.relaxed.gpu.global.", stringify!($type), " [{}], {};"),
+                    in(reg64) address as u64, in($class) value, options(nostack));
+            }
+            #[inline(always)]
+            unsafe fn shared_fetch_add(address: u32, amount: Self) -> Self {
+                let before;
+                asm!(concat!("atom.shared.add.", stringify!($type), " {}, [{}], {};"),
+                    out($class) before, in(reg32) address, in($class) amount, options(nostack));
+                before
+            }
+        }
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        #[allow(unsafe_op_in_unsafe_fn, reason = "each body is the one operation of its contract")]
+        impl sealed::Atomic for $type {
+            unsafe fn add(address: *mut Self, amount: Self) {
+                Self::fetch_add(address, amount);
+            }
+            unsafe fn fetch_add(address: *mut Self, amount: Self) -> Self {
+                atomic::$atomic::from_ptr(address).fetch_add(amount, Ordering::Relaxed)
+            }
+            unsafe fn load(address: *const Self) -> Self {
+                atomic::$atomic::from_ptr(address.cast_mut()).load(Ordering::Relaxed)
+            }
+            unsafe fn store(address: *mut Self, value: Self) {
+                atomic::$atomic::from_ptr(address).store(value, Ordering::Relaxed);
+            }
+        }
+    };
+}
+counter!(u32, reg32, AtomicU32);
+counter!(u64, reg64, AtomicU64);
+
+/// Adds atomically, wrapping, without waiting for the result.
+///
+/// # Safety
+/// `address` is aligned global memory, and is used only atomically while other threads use it.
+#[inline(always)]
+pub unsafe fn atomic_add<T: Counter>(address: *mut T, amount: T) {
+    // SAFETY: the caller's contract.
+    unsafe { T::add(address, amount) }
+}
+
+/// Adds atomically, wrapping, and gives the value from before.
+///
+/// # Safety
+/// As for [`atomic_add`].
+#[inline(always)]
+pub unsafe fn atomic_fetch_add<T: Counter>(address: *mut T, amount: T) -> T {
+    // SAFETY: the caller's contract.
+    unsafe { T::fetch_add(address, amount) }
+}
+
+/// Reads a value that another block may be writing.
+///
+/// # Safety
+/// As for [`atomic_add`].
+#[inline(always)]
+pub unsafe fn load_relaxed<T: Counter>(address: *const T) -> T {
+    // SAFETY: the caller's contract.
+    unsafe { T::load(address) }
+}
+
+/// Writes a value that another block may be reading.
+///
+/// # Safety
+/// As for [`atomic_add`].
+#[inline(always)]
+pub unsafe fn store_relaxed<T: Counter>(address: *mut T, value: T) {
+    // SAFETY: the caller's contract.
+    unsafe { T::store(address, value) }
+}
+
+/// An acquire and release fence among all threads of the device.
+#[inline(always)]
+pub fn fence() {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: a fence only orders.
+    unsafe {
+        asm!("fence.acq_rel.gpu;", options(nostack));
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    atomic::fence(Ordering::AcqRel);
+}

@@ -1,0 +1,57 @@
+//! The only code that knows the target: threads, warps, memory and single instructions.
+//!
+//! Each function is PTX on a GPU and plain Rust elsewhere. On a CPU, those that speak of threads
+//! work inside [`emulate`], so that a kernel's real source can be tested without a GPU.
+//! Grids and blocks have one dimension, and a block is a whole number of warps.
+
+pub(crate) mod arithmetic;
+mod atomic;
+#[cfg(not(target_arch = "nvptx64"))]
+mod emulator;
+mod memory;
+mod shared;
+mod threads;
+mod unroll;
+mod warp;
+
+pub use atomic::{Counter, atomic_add, atomic_fetch_add, fence, load_relaxed, store_relaxed};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use emulator::emulate;
+pub use memory::{Cache, load, store};
+pub use shared::Shared;
+pub use threads::{block_index, block_size, grid_size, sync_block, thread_index};
+pub use unroll::{unroll, unrolled};
+pub use warp::{WARP, ballot, lane_index, match_any, shuffle, shuffle_up, shuffle_xor, sync_warp};
+
+/// Defines pure functions that are given PTX on a GPU and a Rust expression elsewhere.
+/// In the PTX, `{0}` is the result and the operands follow it.
+macro_rules! instructions {
+    ($(
+        $(#[$attribute:meta])*
+        fn $name:ident($($operand:ident: $type:ty = $class:ident),*) -> $result:ty = $result_class:ident {
+            $ptx:literal, $on_cpu:expr
+        }
+    )*) => {$(
+        $(#[$attribute])*
+        #[inline(always)]
+        pub(crate) fn $name($($operand: $type),*) -> $result {
+            #[cfg(target_arch = "nvptx64")]
+            {
+                let result: $result;
+                // SAFETY: the instruction touches registers only.
+                unsafe {
+                    core::arch::asm!(
+                        $ptx, out($result_class) result, $(in($class) $operand,)*
+                        options(pure, nomem, nostack),
+                    );
+                }
+                result
+            }
+            #[cfg(not(target_arch = "nvptx64"))]
+            {
+                $on_cpu
+            }
+        }
+    )*};
+}
+pub(crate) use instructions;

@@ -1,0 +1,116 @@
+//! What the 32 threads of a warp exchange without memory.
+
+#[cfg(target_arch = "nvptx64")]
+use core::arch::asm;
+
+#[cfg(not(target_arch = "nvptx64"))]
+use super::emulator::exchange;
+use super::memory::{from_words, to_words};
+use super::{thread_index, unrolled};
+
+/// The number of threads in a warp.
+pub const WARP: u32 = 32;
+
+/// The thread's index in its warp.
+#[inline(always)]
+pub fn lane_index() -> u32 {
+    thread_index() % WARP
+}
+
+macro_rules! shuffles {
+    ($($(#[$doc:meta])* $name:ident($operand:ident) = $ptx:literal, $source:expr;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// Every thread of the warp makes this call. `T` has at most 64 bytes, and no padding.
+        #[inline(always)]
+        pub unsafe fn $name<T: Copy>(value: T, $operand: u32) -> T {
+            let words: [u32; 16] = to_words(value);
+            let words: [u32; 16] = unrolled(
+                #[inline(always)]
+                |index| {
+                    let mut word = words[index];
+                    if index * 4 < size_of::<T>() {
+                        #[cfg(target_arch = "nvptx64")]
+                        // SAFETY: the caller's contract.
+                        unsafe {
+                            asm!($ptx, inout(reg32) word, in(reg32) $operand, options(nostack));
+                        }
+                        #[cfg(not(target_arch = "nvptx64"))]
+                        {
+                            word = exchange(word)[($source % WARP) as usize];
+                        }
+                    }
+                    word
+                },
+            );
+            // SAFETY: the words are those of another thread's `T`.
+            unsafe { from_words(words) }
+        }
+    )*};
+}
+
+shuffles! {
+    /// The `value` of the thread in lane `lane`.
+    shuffle(lane) = "shfl.sync.idx.b32 {0}, {0}, {1}, 31, -1;", lane;
+    /// The `value` of the lane whose index differs from this one's by the bits of `mask`.
+    shuffle_xor(mask) = "shfl.sync.bfly.b32 {0}, {0}, {1}, 31, -1;", lane_index() ^ mask;
+    /// The `value` of the lane `distance` below, or the thread's own where there is none.
+    shuffle_up(distance) = "shfl.sync.up.b32 {0}, {0}, {1}, 0, -1;",
+        lane_index().checked_sub(distance).unwrap_or(lane_index());
+}
+
+/// One bit for each lane, set where that lane's `condition` holds.
+///
+/// # Safety
+/// Every thread of the warp makes this call.
+#[inline(always)]
+pub unsafe fn ballot(condition: bool) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: the caller's contract.
+    unsafe {
+        let lanes;
+        asm!("{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, -1; }}",
+            out(reg32) lanes, in(reg32) u32::from(condition), options(nostack));
+        lanes
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    lanes_holding(exchange(condition.into()), 1)
+}
+
+/// One bit for each lane, set where that lane's `value` equals this one's.
+///
+/// # Safety
+/// Every thread of the warp makes this call.
+#[inline(always)]
+pub unsafe fn match_any(value: u32) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: the caller's contract.
+    unsafe {
+        let lanes;
+        asm!("match.any.sync.b32 {}, {}, -1;", out(reg32) lanes, in(reg32) value, options(nostack));
+        lanes
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    lanes_holding(exchange(value), value)
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+fn lanes_holding(words: [u32; WARP as usize], value: u32) -> u32 {
+    words.iter().rfold(0, |lanes, &word| lanes << 1 | u32::from(word == value))
+}
+
+/// Waits for all threads of the warp, and makes their writes visible to each other.
+///
+/// # Safety
+/// Every thread of the warp makes this call.
+#[inline(always)]
+pub unsafe fn sync_warp() {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: the caller's contract.
+    unsafe {
+        asm!("bar.warp.sync -1;", options(nostack));
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    exchange(0);
+}
