@@ -71,3 +71,44 @@ instructions! {
         "max.f64 {}, {}, {};", extreme!(f64, a > b, &)
     }
 }
+
+instructions! {
+    fn floor_f32(x: f32 = reg32) -> f32 = reg32 { "cvt.rmi.f32.f32 {}, {};", x.floor() }
+    fn floor_f64(x: f64 = reg64) -> f64 = reg64 { "cvt.rmi.f64.f64 {}, {};", x.floor() }
+    fn ceil_f32(x: f32 = reg32) -> f32 = reg32 { "cvt.rpi.f32.f32 {}, {};", x.ceil() }
+    fn ceil_f64(x: f64 = reg64) -> f64 = reg64 { "cvt.rpi.f64.f64 {}, {};", x.ceil() }
+    fn round_f32(x: f32 = reg32) -> f32 = reg32 { "cvt.rni.f32.f32 {}, {};", x.round_ties_even() }
+    fn round_f64(x: f64 = reg64) -> f64 = reg64 { "cvt.rni.f64.f64 {}, {};", x.round_ties_even() }
+    fn trunc_f32(x: f32 = reg32) -> f32 = reg32 { "cvt.rzi.f32.f32 {}, {};", x.trunc() }
+    fn trunc_f64(x: f64 = reg64) -> f64 = reg64 { "cvt.rzi.f64.f64 {}, {};", x.trunc() }
+}
+
+/// `logarithm` where `x` is positive and finite, and elsewhere what every logarithm is at `x`.
+macro_rules! log_limits {
+    ($real:ident, $logarithm:ident, $x:ident) => {{
+        let limit = select($x == 0.0, $real::NEG_INFINITY, select($x < 0.0, $real::NAN, $x));
+        select(($x > 0.0) & ($x < $real::INFINITY), $logarithm, limit)
+    }};
+}
+
+instructions! {
+    /// `1 / x` where both are normal. One Newton step from the hardware's estimate is correctly
+    /// rounded: it is what `rcp.rn` does once it has branched on the range.
+    fn normal_recip_f32(x: f32 = reg32) -> f32 = reg32 {
+        "{{ .reg .f32 r, e; rcp.approx.ftz.f32 r, {1}; neg.f32 e, {1}; \
+         fma.rn.f32 e, e, r, 0f3F800000; fma.rn.f32 {0}, r, e, r; }}",
+        1.0 / x
+    }
+    fn recip_f64(x: f64 = reg64) -> f64 = reg64 { "rcp.rn.f64 {}, {};", 1.0 / x }
+    /// The hardware's estimate has the right infinities and NaNs. Times 2⁻¹⁴⁹, its finite values
+    /// vanish in the sum.
+    fn with_log_limits_f32(logarithm: f32 = reg32, x: f32 = reg32) -> f32 = reg32 {
+        "{{ .reg .f32 e; lg2.approx.ftz.f32 e, {2}; fma.rn.f32 {0}, e, 0f00000001, {1}; }}",
+        log_limits!(f32, logarithm, x)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn with_log_limits_f64(logarithm: f64, x: f64) -> f64 {
+    log_limits!(f64, logarithm, x)
+}

@@ -3,13 +3,31 @@
 
 mod bits;
 mod cast;
+mod conditional;
 mod element;
+mod field;
+mod layout;
+mod math;
 mod order;
 mod real;
 pub mod text;
+mod zero_safe;
 
 pub use bits::{Bitwise, Integer, and, not, or, shl, shr, xor};
 pub use cast::{Number, cast};
+pub use conditional::{Choose, Condition, If};
 pub use element::{DType, Element, eq, ne, select};
+pub use field::{
+    Field, abs, add, arg, conj, div, exp, imag, isfinite, isinf, isnan, ln, mul, neg, real, sqrt,
+    sub,
+};
+pub use math::{
+    acos, asin, atan, atan2, cbrt, cos, cosh, exp2, expm1, hypot, log1p, log2, log10, pow, rem,
+    sin, sinh, tan, tanh,
+};
 pub use order::{Ordered, clamp, ge, gt, le, lt, max, min, nanmax, nanmin};
-pub use real::{Real, fma};
+pub use real::{Real, ceil, complex, copysign, floor, fma, round, sign, trunc};
+pub use zero_safe::{
+    ZeroSafe, div_or_zero, div_or_zero_within, mul_or_zero, nan_to_num, recip_or_zero,
+    recip_or_zero_within, rsqrt_or_zero, xlogy,
+};

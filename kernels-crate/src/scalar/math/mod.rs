@@ -1,0 +1,91 @@
+//! The elementary functions, each written once for both precisions.
+//!
+//! Each reduces its argument to a short interval, evaluates a polynomial there, and selects its
+//! special cases in. A lane that a select will drop may hold junk on the way.
+
+mod coefficients;
+pub(super) mod complex;
+pub(super) mod exponential;
+mod inverse_trigonometric;
+pub(super) mod logarithm;
+mod power;
+mod quarter_turns;
+mod remainder;
+mod trigonometric;
+
+pub use exponential::{cosh, exp2, expm1, sinh, tanh};
+pub use inverse_trigonometric::{acos, asin, atan, atan2};
+pub use logarithm::{log1p, log2, log10};
+pub use power::{cbrt, hypot, pow};
+pub use remainder::rem;
+pub use trigonometric::{cos, sin, tan};
+
+use super::{Real, fma, select};
+
+/// A list of numbers for each precision.
+#[derive(Clone, Copy)]
+struct Constants {
+    single: &'static [f32],
+    double: &'static [f64],
+}
+
+impl Constants {
+    /// The two parts of a split number, the larger first.
+    #[inline(always)]
+    fn parts<T: Real>(self) -> (T, T) {
+        let list = T::own_list(self.single, self.double);
+        (list[0], list[1])
+    }
+
+    /// The polynomial that has these coefficients, at `x`.
+    #[inline(always)]
+    fn at<T: Real>(self, x: T) -> T {
+        self.horner(0, 1, x)
+    }
+
+    /// The polynomial that has every `step`th coefficient from `first` on, at `x`.
+    #[inline(always)]
+    fn horner<T: Real>(self, first: usize, step: usize, x: T) -> T {
+        let list = T::own_list(self.single, self.double);
+        let mut index = first + (list.len() - 1 - first) / step * step;
+        let mut sum = list[index];
+        while index > first {
+            index -= step;
+            sum = fma(sum, x, list[index]);
+        }
+        sum
+    }
+}
+
+/// `a + b`, and exactly what its rounding lost. `a` is zero or has the larger exponent.
+#[inline(always)]
+fn exact_sum<T: Real>(a: T, b: T) -> (T, T) {
+    let sum = a + b;
+    (sum, (a - sum) + b)
+}
+
+/// `a * b`, and exactly what its rounding lost.
+#[inline(always)]
+fn exact_product<T: Real>(a: T, b: T) -> (T, T) {
+    let product = a * b;
+    (product, fma(a, b, -product))
+}
+
+/// The lesser of `x` and `limit`, or NaN where `x` is.
+#[inline(always)]
+fn at_most<T: Real>(x: T, limit: T) -> T {
+    select(x > limit, limit, x)
+}
+
+/// The greater of `x` and `limit`, or NaN where `x` is.
+#[inline(always)]
+fn at_least<T: Real>(x: T, limit: T) -> T {
+    select(x < limit, limit, x)
+}
+
+/// The larger and the smaller magnitude. Where an operand is NaN, so is one of them.
+#[inline(always)]
+fn sorted_magnitudes<T: Real>(a: T, b: T) -> (T, T) {
+    let (a, b) = (T::magnitude(a), T::magnitude(b));
+    (select(a < b, b, a), select(a < b, a, b))
+}

@@ -1,0 +1,112 @@
+//! An angle of any size as quarter turns and a rest, by Payne and Hanek's method.
+//!
+//! The angle is a whole number times a power of 256. In its product with 2/π, the early bytes of
+//! 2/π give whole turns only and the late ones are too small to matter, so a short window of it
+//! is enough. Small angles go the same way, as there is no branch to spare them.
+
+use super::coefficients::{HALF_PI, TWO_OVER_PI};
+use super::exact_sum;
+use crate::scalar::layout::{number, power_of_two};
+use crate::scalar::{Real, cast, fma, select};
+
+/// The windows before this one end before the first byte of 2/π.
+const FIRST_WINDOW: usize = 132;
+const WINDOW_COUNT: usize = FIRST_WINDOW + TWO_OVER_PI.len();
+
+/// Window `i` is `2^(8i - 1078) * 2/π` modulo 4, with 30 bits after the point. Window `i + 4`
+/// carries on from it.
+static WINDOWS: [u32; WINDOW_COUNT] = {
+    let mut windows = [0; WINDOW_COUNT];
+    let mut index = FIRST_WINDOW;
+    while index < WINDOW_COUNT {
+        windows[index] = windows[index - 1] << 8 | TWO_OVER_PI[index - FIRST_WINDOW] as u32;
+        index += 1;
+    }
+    windows
+};
+
+/// `quadrant * π/2 + high + low`, less whole turns. The rest is at most π/4 in magnitude.
+pub(super) struct Angle<T> {
+    /// Only the two low bits count.
+    pub(super) quadrant: i32,
+    pub(super) high: T,
+    pub(super) low: T,
+}
+
+impl<T: Real> Angle<T> {
+    /// Reduces `|x|`. The rest is NaN where `x` is not finite.
+    #[inline(always)]
+    pub(super) fn of_magnitude(x: T) -> Self {
+        let (top, turns, turns_low) =
+            if const { T::IS_SINGLE } { single_turns(x) } else { double_turns(x) };
+        let (half_pi, half_pi_low) = HALF_PI.parts();
+        let small_terms = fma(turns, half_pi_low, turns_low * half_pi);
+        let high = fma(turns, half_pi, small_terms);
+        let low = fma(turns, half_pi, -high) + small_terms;
+
+        // Fixed point would lose the bits of a tiny angle.
+        let is_reduced = T::magnitude(x) < number(0.785);
+        Self {
+            quadrant: (top.wrapping_add(1 << 29) >> 30) as i32,
+            high: select(is_reduced, T::magnitude(x), fma(x, T::ZERO, high)),
+            low: select(is_reduced, T::ZERO, low),
+        }
+    }
+}
+
+#[inline(always)]
+fn wide_product(a: u32, b: u32) -> u64 {
+    u64::from(a) * u64::from(b)
+}
+
+/// `digits * 2^exponent`, which is exact.
+#[inline(always)]
+fn piece<T: Real>(digits: u32, exponent: i32) -> T {
+    cast::<i32, T>(digits as i32) * power_of_two(exponent)
+}
+
+/// The top word of `|x| * 2/π`, and its distance from a whole number as a sum of two parts.
+/// No `f32` comes nearer to one than 2⁻³⁰, so 62 bits after the point are enough.
+#[inline(always)]
+fn single_turns<T: Real>(x: T) -> (u32, T, T) {
+    let bits = T::high_word(x) as u32;
+    let whole = (bits & 0x7F_FFFF | 0x80_0000) << (bits >> 23 & 7);
+    // `|x|` is `whole * 2^(8i - 150)`, where `i` is the top five bits of its exponent.
+    let first = (bits >> 26 & 31) as usize + (1078 - 150) / 8;
+    let lower =
+        wide_product(whole, WINDOWS[first + 4]) + (wide_product(whole, WINDOWS[first + 8]) >> 32);
+    let top = whole.wrapping_mul(WINDOWS[first]).wrapping_add((lower >> 32) as u32);
+    let bottom = lower as u32;
+
+    let middle = (top & 0x3F) << 18 | bottom >> 14;
+    let (sum, loss) = exact_sum::<T>(piece(top << 2 & !0xFF, -32), piece(middle, -48));
+    (top, sum, loss + piece(bottom & 0x3FFF, -62))
+}
+
+/// As [`single_turns`]. No `f64` comes nearer than 2⁻⁶², and this keeps 124 bits after the point.
+#[inline(always)]
+fn double_turns<T: Real>(x: T) -> (u32, T, T) {
+    let bits = cast::<T, f64>(x).to_bits();
+    let whole = (bits << 11 | 1 << 63) >> (8 - (bits >> 52 & 7));
+    let (upper, lower) = ((whole >> 32) as u32, whole as u32);
+    // `|x|` is `whole * 2^(8i - 1078)`, where `i` is the top eight bits of its exponent.
+    let first = (bits >> 55 & 255) as usize;
+
+    // Long multiplication from the least word up, with a carry for each half of `whole`.
+    let mut words = [0; 5];
+    let (mut lower_carry, mut upper_carry) = (0, 0);
+    let mut place = words.len();
+    while place > 0 {
+        place -= 1;
+        let by_lower = wide_product(lower, WINDOWS[first + 4 * place]) + lower_carry;
+        let by_upper = wide_product(upper, WINDOWS[first + 4 * place + 4]) + upper_carry;
+        let sum = by_upper + (by_lower & 0xFFFF_FFFF);
+        (words[place], lower_carry, upper_carry) = (sum as u32, by_lower >> 32, sum >> 32);
+    }
+
+    let [top, second, third, fourth, _] = words;
+    let unsigned = |word: u32, exponent| cast::<u32, T>(word) * power_of_two(exponent);
+    let (sum, first_loss) = exact_sum(piece(top << 2, -32), unsigned(second, -62));
+    let (sum, second_loss) = exact_sum(sum, unsigned(third, -94));
+    (top, sum, first_loss + second_loss + unsigned(fourth, -126))
+}

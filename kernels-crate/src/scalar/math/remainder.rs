@@ -1,0 +1,57 @@
+//! The exact remainder, in a fixed number of steps.
+//!
+//! With whole significands, `a` is `m * 2^gap` in units of `b`'s last bit. Long division takes a
+//! step for every few bits of the gap. Raising 2 to the gap modulo `b`, by squaring, takes a step
+//! for each doubling of it.
+
+use super::exact_product;
+use crate::scalar::layout::{Unpacked, number, power_of_two};
+use crate::scalar::{Real, fma, select};
+
+/// Exact arithmetic on whole numbers, modulo one that fills a significand.
+struct Modulus<T> {
+    value: T,
+    recip: T,
+}
+
+impl<T: Real> Modulus<T> {
+    /// `x` less about the nearest multiple. The quotient must fit in a fraction's bits.
+    #[inline(always)]
+    fn reduce(&self, x: T) -> T {
+        let shifter = T::with_sign(power_of_two(T::FRACTION_BITS), x);
+        fma(shifter - fma(x, self.recip, shifter), self.value, x)
+    }
+
+    /// `a * b * factor`, reduced. `a` and `b` are reduced, and `factor` is 1 or 2.
+    #[inline(always)]
+    fn multiply(&self, a: T, b: T, factor: T) -> T {
+        let (product, loss) = exact_product(a, b);
+        self.reduce((self.reduce(product) + loss) * factor)
+    }
+}
+
+/// `a % b`, exactly. It takes the sign of `a`, as in Rust and C's `fmod`, and unlike Python's.
+#[inline(always)]
+pub fn rem<T: Real>(a: T, b: T) -> T {
+    let (a_size, b_size) = (T::magnitude(a), T::magnitude(b));
+    let (dividend, divisor) = (Unpacked::new(a_size), Unpacked::new(b_size));
+    let to_whole = power_of_two::<T>(T::FRACTION_BITS);
+    let value = divisor.significand * to_whole;
+    let modulus = Modulus { value, recip: T::normal_recip(value) };
+
+    // The gap is at most 276 or 2,097, so what the squarings leave of it is at most 34 or 65.
+    let gap = dividend.exponent - divisor.exponent;
+    let mut squarings = if T::IS_SINGLE { 3 } else { 5 };
+    let mut power = modulus.reduce(power_of_two(gap >> squarings));
+    while squarings > 0 {
+        squarings -= 1;
+        let factor = select(gap >> squarings & 1 != 0, number(2.0), T::ONE);
+        power = modulus.multiply(power, power, factor);
+    }
+    let rest = modulus.multiply(power, modulus.reduce(dividend.significand * to_whole), T::ONE);
+    let rest = select(rest < T::ZERO, rest + value, rest);
+
+    let size = Unpacked { significand: rest, exponent: divisor.exponent - T::FRACTION_BITS }.pack();
+    let is_defined = (a_size < T::INFINITY) & (b_size > T::ZERO);
+    select(is_defined, select(a_size < b_size, a, T::with_sign(size, a)), T::NAN)
+}
