@@ -36,7 +36,7 @@ pub trait Layout: Copy {
 }
 
 macro_rules! layout {
-    ($type:ident, $bits:ident, $own_list:expr, $($name:ident($($operand:ident),*) = $instruction:ident),*) => {
+    ($type:ident, $bits:ident, $own_list:tt, $($name:ident($($operand:ident),*) = $instruction:ident),*) => {
         impl Layout for $type {
             const IS_SINGLE: bool = $bits::BITS == 32;
             const FRACTION_BITS: i32 = $type::MANTISSA_DIGITS as i32 - 1;
@@ -62,7 +62,7 @@ macro_rules! layout {
             }
             #[inline(always)]
             fn own_list(single: &'static [f32], double: &'static [f64]) -> &'static [Self] {
-                $own_list(single, double)
+                (single, double).$own_list
             }
             $(#[inline(always)]
             fn $name($($operand: Self),*) -> Self {
@@ -72,14 +72,14 @@ macro_rules! layout {
     };
 }
 layout! {
-    f32, u32, |single, _| single,
+    f32, u32, 0,
     fused(a, b, c) = fma_f32, magnitude(x) = abs_f32, square_root(x) = sqrt_f32,
     whole_below(x) = floor_f32, whole_above(x) = ceil_f32,
     whole_nearest(x) = round_f32, whole_part(x) = trunc_f32,
     normal_recip(x) = normal_recip_f32, with_log_limits(logarithm, x) = with_log_limits_f32
 }
 layout! {
-    f64, u64, |_, double| double,
+    f64, u64, 1,
     fused(a, b, c) = fma_f64, magnitude(x) = abs_f64, square_root(x) = sqrt_f64,
     whole_below(x) = floor_f64, whole_above(x) = ceil_f64,
     whole_nearest(x) = round_f64, whole_part(x) = trunc_f64,

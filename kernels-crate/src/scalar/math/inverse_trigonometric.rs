@@ -10,7 +10,9 @@ use crate::scalar::{Real, fma, isnan, select};
 fn angle<T: Real>(quarter_turns: T, factor: T, series: Constants, x: T, square: T) -> T {
     let (half_pi, half_pi_low): (T, T) = HALF_PI.parts();
     let x = factor * x;
-    fma(quarter_turns, half_pi, x) + fma(x * square, series.at(square), quarter_turns * half_pi_low)
+    let tail = fma(x * square, series.at(square), quarter_turns * half_pi_low);
+    // The 1 in π/2 comes last, or a result just below 1 could be rounded as one above it.
+    (fma(quarter_turns, half_pi - T::ONE, x) + tail) + quarter_turns
 }
 
 /// Whether `|x|` is above ½, a sine of at most ½, and its square. That sine is `|x|` itself, or

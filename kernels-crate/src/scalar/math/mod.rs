@@ -47,11 +47,10 @@ impl Constants {
     #[inline(always)]
     fn horner<T: Real>(self, first: usize, step: usize, x: T) -> T {
         let list = T::own_list(self.single, self.double);
-        let mut index = first + (list.len() - 1 - first) / step * step;
-        let mut sum = list[index];
-        while index > first {
-            index -= step;
-            sum = fma(sum, x, list[index]);
+        let last = (list.len() - 1 - first) / step;
+        let mut sum = list[first + step * last];
+        for term in 0..last {
+            sum = fma(sum, x, list[first + step * (last - 1 - term)]);
         }
         sum
     }

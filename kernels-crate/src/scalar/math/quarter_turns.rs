@@ -95,9 +95,7 @@ fn double_turns<T: Real>(x: T) -> (u32, T, T) {
     // Long multiplication from the least word up, with a carry for each half of `whole`.
     let mut words = [0; 5];
     let (mut lower_carry, mut upper_carry) = (0, 0);
-    let mut place = words.len();
-    while place > 0 {
-        place -= 1;
+    for place in (0..5).rev() {
         let by_lower = wide_product(lower, WINDOWS[first + 4 * place]) + lower_carry;
         let by_upper = wide_product(upper, WINDOWS[first + 4 * place + 4]) + upper_carry;
         let sum = by_upper + (by_lower & 0xFFFF_FFFF);

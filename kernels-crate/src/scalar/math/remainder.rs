@@ -41,11 +41,10 @@ pub fn rem<T: Real>(a: T, b: T) -> T {
 
     // The gap is at most 276 or 2,097, so what the squarings leave of it is at most 34 or 65.
     let gap = dividend.exponent - divisor.exponent;
-    let mut squarings = if T::IS_SINGLE { 3 } else { 5 };
+    let squarings = if T::IS_SINGLE { 3 } else { 5 };
     let mut power = modulus.reduce(power_of_two(gap >> squarings));
-    while squarings > 0 {
-        squarings -= 1;
-        let factor = select(gap >> squarings & 1 != 0, number(2.0), T::ONE);
+    for done in 0..squarings {
+        let factor = select(gap >> (squarings - 1 - done) & 1 != 0, number(2.0), T::ONE);
         power = modulus.multiply(power, power, factor);
     }
     let rest = modulus.multiply(power, modulus.reduce(dividend.significand * to_whole), T::ONE);
