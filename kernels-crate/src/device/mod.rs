@@ -13,6 +13,7 @@ mod shared;
 mod threads;
 mod unroll;
 mod warp;
+pub(crate) mod words;
 
 pub use atomic::{Counter, atomic_add, atomic_fetch_add, fence, load_relaxed, store_relaxed};
 #[cfg(not(target_arch = "nvptx64"))]

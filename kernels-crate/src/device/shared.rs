@@ -104,6 +104,29 @@ impl<T: Copy> Shared<T> {
     }
 }
 
+impl Shared<u32> {
+    /// Writes `value` if `condition` holds, as one predicated instruction.
+    ///
+    /// # Safety
+    /// If `condition` holds, as for [`write`](Self::write).
+    #[inline(always)]
+    pub unsafe fn write_if(self, condition: bool, value: u32) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            #[cfg(target_arch = "nvptx64")]
+            core::arch::asm!(
+                "{{ .reg .pred p; setp.ne.u32 p, {}, 0; @p st.shared.b32 [{}], {}; }}",
+                in(reg32) u32::from(condition), in(reg32) self.address, in(reg32) value,
+                options(nostack),
+            );
+            #[cfg(not(target_arch = "nvptx64"))]
+            if condition {
+                self.write(value);
+            }
+        }
+    }
+}
+
 impl<T: Counter> Shared<T> {
     /// Adds atomically, wrapping, and gives the value from before. The GPU does not wait for a
     /// result that is unused.
