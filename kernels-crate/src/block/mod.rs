@@ -1,1 +1,3 @@
 //! What the threads of a block do together.
+
+pub mod scan;
