@@ -20,9 +20,11 @@ mod sealed {
 }
 
 macro_rules! counter {
-    ($type:ident, $class:ident, $atomic:ident) => {
+    ($type:ident, $class:ident, $gpu:ident, $atomic:ident) => {
         impl Counter for $type {}
 
+        // `cuda_std`'s atomics take generic addresses, for which `ptxas` makes neither a reduction
+        // nor a shared-memory atomic. So those two are inline PTX under both generators.
         #[cfg(target_arch = "nvptx64")]
         #[allow(unsafe_op_in_unsafe_fn, reason = "each body is the one operation of its contract")]
         impl sealed::Atomic for $type {
@@ -33,22 +35,15 @@ macro_rules! counter {
             }
             #[inline(always)]
             unsafe fn fetch_add(address: *mut Self, amount: Self) -> Self {
-                let before;
-                asm!(concat!("atom.global.add.", stringify!($type), " {}, [{}], {};"),
-                    out($class) before, in(reg64) address as u64, in($class) amount, options(nostack));
-                before
+                super::generator::$gpu::fetch_add(address, amount)
             }
             #[inline(always)]
             unsafe fn load(address: *const Self) -> Self {
-                let value;
-                asm!(concat!("ld.relaxed.gpu.global.", stringify!($type), " {}, [{}];"),
-                    out($class) value, in(reg64) address as u64, options(nostack));
-                value
+                super::generator::$gpu::load(address)
             }
             #[inline(always)]
             unsafe fn store(address: *mut Self, value: Self) {
-                asm!(concat!("st.relaxed.gpu.global.", stringify!($type), " [{}], {};"),
-                    in(reg64) address as u64, in($class) value, options(nostack));
+                super::generator::$gpu::store(address, value);
             }
             #[inline(always)]
             unsafe fn shared_fetch_add(address: u32, amount: Self) -> Self {
@@ -77,8 +72,8 @@ macro_rules! counter {
         }
     };
 }
-counter!(u32, reg32, AtomicU32);
-counter!(u64, reg64, AtomicU64);
+counter!(u32, reg32, atomic_u32, AtomicU32);
+counter!(u64, reg64, atomic_u64, AtomicU64);
 
 /// Adds atomically, wrapping, without waiting for the result.
 ///
@@ -124,7 +119,7 @@ pub unsafe fn store_relaxed<T: Counter>(address: *mut T, value: T) {
 #[inline(always)]
 pub fn fence() {
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: a fence only orders.
+    // SAFETY: a fence only orders. (`cuda_std`'s names a scope that `ptxas` rejects.)
     unsafe {
         asm!("fence.acq_rel.gpu;", options(nostack));
     }

@@ -8,6 +8,10 @@ pub(crate) mod arithmetic;
 mod atomic;
 #[cfg(not(target_arch = "nvptx64"))]
 mod emulator;
+#[doc(hidden)]
+pub mod export;
+#[cfg(target_arch = "nvptx64")]
+mod generator;
 mod memory;
 mod shared;
 mod threads;

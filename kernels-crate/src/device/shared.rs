@@ -7,9 +7,6 @@ use super::memory::assert_movable;
 #[cfg(target_arch = "nvptx64")]
 use super::memory::{read_by_size, write_by_size};
 
-#[cfg(target_arch = "nvptx64")]
-core::arch::global_asm!(".extern .shared .align 16 .b8 selp_shared[];");
-
 /// A pointer into the block's shared memory, whose size the launch gives.
 ///
 /// It is a 32-bit offset, so that every access is a shared-memory instruction whatever the
@@ -38,14 +35,7 @@ impl<T> Shared<T> {
     #[inline(always)]
     pub fn start() -> Self {
         #[cfg(target_arch = "nvptx64")]
-        {
-            let address;
-            // SAFETY: this only takes an address.
-            unsafe {
-                core::arch::asm!("mov.u32 {}, selp_shared;", out(reg32) address, options(pure, nomem, nostack));
-            }
-            Self::at(address)
-        }
+        return Self::at(super::generator::shared_start());
         #[cfg(not(target_arch = "nvptx64"))]
         Self::at(0)
     }

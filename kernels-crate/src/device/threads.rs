@@ -1,16 +1,15 @@
 //! A thread's place in its grid, and the block's barrier.
 
 #[cfg(target_arch = "nvptx64")]
-use core::arch::nvptx;
+use super::generator;
 
 macro_rules! positions {
-    ($($(#[$doc:meta])* $name:ident = $intrinsic:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
         pub fn $name() -> u32 {
             #[cfg(target_arch = "nvptx64")]
-            // SAFETY: this reads a special register.
-            return unsafe { nvptx::$intrinsic() } as u32;
+            return generator::$name();
             #[cfg(not(target_arch = "nvptx64"))]
             super::emulator::with_thread(|thread| thread.$name)
         }
@@ -19,13 +18,13 @@ macro_rules! positions {
 
 positions! {
     /// The thread's index in its block.
-    thread_index = _thread_idx_x;
+    thread_index;
     /// The block's index in the grid.
-    block_index = _block_idx_x;
+    block_index;
     /// The number of threads in a block.
-    block_size = _block_dim_x;
+    block_size;
     /// The number of blocks in the grid.
-    grid_size = _grid_dim_x;
+    grid_size;
 }
 
 /// Waits for all threads of the block, and makes their writes visible to each other.
@@ -37,7 +36,7 @@ pub unsafe fn sync_block() {
     #[cfg(target_arch = "nvptx64")]
     // SAFETY: the caller's contract.
     unsafe {
-        nvptx::_syncthreads();
+        generator::sync_block();
     }
     #[cfg(not(target_arch = "nvptx64"))]
     super::emulator::sync_block();

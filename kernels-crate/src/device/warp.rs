@@ -1,10 +1,9 @@
 //! What the 32 threads of a warp exchange without memory.
 
-#[cfg(target_arch = "nvptx64")]
-use core::arch::asm;
-
 #[cfg(not(target_arch = "nvptx64"))]
 use super::emulator::exchange;
+#[cfg(target_arch = "nvptx64")]
+use super::generator;
 use super::memory::{from_words, to_words};
 use super::{thread_index, unrolled};
 
@@ -18,7 +17,7 @@ pub fn lane_index() -> u32 {
 }
 
 macro_rules! shuffles {
-    ($($(#[$doc:meta])* $name:ident($operand:ident) = $ptx:literal, $source:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($operand:ident) = $on_gpu:path, $source:expr;)*) => {$(
         $(#[$doc])*
         ///
         /// # Safety
@@ -34,7 +33,7 @@ macro_rules! shuffles {
                         #[cfg(target_arch = "nvptx64")]
                         // SAFETY: the caller's contract.
                         unsafe {
-                            asm!($ptx, inout(reg32) word, in(reg32) $operand, options(nostack));
+                            word = $on_gpu(word, $operand);
                         }
                         #[cfg(not(target_arch = "nvptx64"))]
                         {
@@ -52,12 +51,24 @@ macro_rules! shuffles {
 
 shuffles! {
     /// The `value` of the thread in lane `lane`.
-    shuffle(lane) = "shfl.sync.idx.b32 {0}, {0}, {1}, 31, -1;", lane;
+    shuffle(lane) = generator::shuffle, lane;
     /// The `value` of the lane whose index differs from this one's by the bits of `mask`.
-    shuffle_xor(mask) = "shfl.sync.bfly.b32 {0}, {0}, {1}, 31, -1;", lane_index() ^ mask;
+    shuffle_xor(mask) = generator::shuffle_xor, lane_index() ^ mask;
     /// The `value` of the lane `distance` below, or the thread's own where there is none.
-    shuffle_up(distance) = "shfl.sync.up.b32 {0}, {0}, {1}, 0, -1;",
+    shuffle_up(distance) = shuffle_word_up,
         lane_index().checked_sub(distance).unwrap_or(lane_index());
+}
+
+/// Inline PTX under both generators: `cuda_std`'s makes lane 31 the lowest that can be read.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+unsafe fn shuffle_word_up(mut word: u32, distance: u32) -> u32 {
+    // SAFETY: the caller's contract, which is that of `shuffle_up`.
+    unsafe {
+        core::arch::asm!("shfl.sync.up.b32 {0}, {0}, {1}, 0, -1;",
+            inout(reg32) word, in(reg32) distance, options(nostack));
+    }
+    word
 }
 
 /// One bit for each lane, set where that lane's `condition` holds.
@@ -69,10 +80,7 @@ pub unsafe fn ballot(condition: bool) -> u32 {
     #[cfg(target_arch = "nvptx64")]
     // SAFETY: the caller's contract.
     unsafe {
-        let lanes;
-        asm!("{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, -1; }}",
-            out(reg32) lanes, in(reg32) u32::from(condition), options(nostack));
-        lanes
+        generator::ballot(condition)
     }
     #[cfg(not(target_arch = "nvptx64"))]
     lanes_holding(exchange(condition.into()), 1)
@@ -87,9 +95,7 @@ pub unsafe fn match_any(value: u32) -> u32 {
     #[cfg(target_arch = "nvptx64")]
     // SAFETY: the caller's contract.
     unsafe {
-        let lanes;
-        asm!("match.any.sync.b32 {}, {}, -1;", out(reg32) lanes, in(reg32) value, options(nostack));
-        lanes
+        generator::match_any(value)
     }
     #[cfg(not(target_arch = "nvptx64"))]
     lanes_holding(exchange(value), value)
@@ -109,7 +115,7 @@ pub unsafe fn sync_warp() {
     #[cfg(target_arch = "nvptx64")]
     // SAFETY: the caller's contract.
     unsafe {
-        asm!("bar.warp.sync -1;", options(nostack));
+        generator::sync_warp();
     }
     #[cfg(not(target_arch = "nvptx64"))]
     exchange(0);
