@@ -1,7 +1,7 @@
 //! Angles from sines, cosines and tangents.
 
 use super::coefficients::{ASIN, ATAN, HALF_PI};
-use super::{Constants, at_most, sorted_magnitudes};
+use super::{Constants, at_most, exact_sum, sorted_magnitudes};
 use crate::scalar::layout::{flip_sign, number, power_of_two};
 use crate::scalar::{Real, fma, isnan, select};
 
@@ -10,9 +10,8 @@ use crate::scalar::{Real, fma, isnan, select};
 fn angle<T: Real>(quarter_turns: T, factor: T, series: Constants, x: T, square: T) -> T {
     let (half_pi, half_pi_low): (T, T) = HALF_PI.parts();
     let x = factor * x;
-    let tail = fma(x * square, series.at(square), quarter_turns * half_pi_low);
-    // The 1 in π/2 comes last, or a result just below 1 could be rounded as one above it.
-    (fma(quarter_turns, half_pi - T::ONE, x) + tail) + quarter_turns
+    let (head, loss) = exact_sum(quarter_turns * half_pi, x);
+    head + fma(x * square, series.at(square), fma(quarter_turns, half_pi_low, loss))
 }
 
 /// Whether `|x|` is above ½, a sine of at most ½, and its square. That sine is `|x|` itself, or
