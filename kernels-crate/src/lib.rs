@@ -12,6 +12,7 @@
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, abi_ptx))]
 #![cfg_attr(target_arch = "nvptx64", feature(stdarch_nvptx))]
+#![cfg_attr(target_arch = "nvptx64", allow(unused_features, unused_attributes))]
 
 // On a CPU, `std` supplies the rounding instructions and the emulator's threads.
 #[cfg(not(target_arch = "nvptx64"))]
@@ -19,6 +20,9 @@ extern crate std;
 
 pub mod block;
 pub mod device;
+// Shared with the host crate, which pins this crate's exact version. Not public API.
+#[doc(hidden)]
+pub mod kernels;
 pub mod scalar;
 
 pub use nalgebra::{self, Complex};

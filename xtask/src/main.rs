@@ -1,3 +1,58 @@
-//! Development tasks.
+//! selp's development tasks: `cargo xtask --help`.
 
-fn main() {}
+mod audit;
+mod build_ptx;
+mod bundle;
+mod process;
+mod ptx;
+mod suites;
+mod toolchain;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Builds, audits, tests, benchmarks and bundles selp.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what build-ptx and audit need into .toolchain, from conda-forge.
+    Setup,
+    /// Compile the kernel crate to the committed PTX.
+    BuildPtx(build_ptx::Options),
+    /// Assemble all PTX, and fail on a branch in an operation, on spills, or on local memory.
+    Audit(audit::Options),
+    /// Run the tests, with the GPU suite where there is a driver.
+    Test(suites::Options),
+    /// Run the benchmarks with their peers, on the GPU too where there is a driver.
+    Bench(suites::Options),
+    /// Gather tests, benchmarks and the command line for a GPU machine that has no Rust.
+    Bundle(bundle::Options),
+}
+
+/// The workspace's folder.
+fn root() -> PathBuf {
+    // Cargo sets this when it runs us, which stays right if the checkout was moved after the build.
+    let manifest = std::env::var_os("CARGO_MANIFEST_DIR");
+    let manifest = manifest.map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    manifest.parent().map_or_else(|| "..".into(), Path::to_path_buf)
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Setup => toolchain::setup(),
+        Task::BuildPtx(options) => build_ptx::run(&options),
+        Task::Audit(options) => audit::run(&options),
+        Task::Test(options) => suites::test(&options),
+        Task::Bench(options) => suites::bench(&options),
+        Task::Bundle(options) => bundle::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,3 +1,8 @@
 //! What the threads of a block do together.
 
+pub mod histogram;
+pub mod pairs;
+pub mod reduce;
 pub mod scan;
+#[doc(hidden)]
+pub mod text;

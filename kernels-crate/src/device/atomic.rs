@@ -95,6 +95,22 @@ pub unsafe fn atomic_fetch_add<T: Counter>(address: *mut T, amount: T) -> T {
     unsafe { T::fetch_add(address, amount) }
 }
 
+/// Adds 1 atomically where `condition` holds, with no branch.
+///
+/// # Safety
+/// As for [`atomic_add`].
+#[inline(always)]
+pub(crate) unsafe fn atomic_increment_if(address: *mut u64, condition: bool) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        #[cfg(target_arch = "nvptx64")]
+        asm!("{{ .reg .pred p; setp.ne.u32 p, {}, 0; @p red.global.add.u64 [{}], 1; }}",
+            in(reg32) u32::from(condition), in(reg64) address as u64, options(nostack));
+        #[cfg(not(target_arch = "nvptx64"))]
+        atomic_add(address, condition.into());
+    }
+}
+
 /// Reads a value that another block may be writing.
 ///
 /// # Safety

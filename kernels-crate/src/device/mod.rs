@@ -8,10 +8,14 @@ pub(crate) mod arithmetic;
 mod atomic;
 #[cfg(not(target_arch = "nvptx64"))]
 mod emulator;
+#[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]
+pub(crate) mod entry;
 #[doc(hidden)]
 pub mod export;
 #[cfg(target_arch = "nvptx64")]
 mod generator;
+#[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]
+pub(crate) mod marker;
 mod memory;
 mod shared;
 mod threads;
@@ -19,6 +23,7 @@ mod unroll;
 mod warp;
 pub(crate) mod words;
 
+pub(crate) use atomic::atomic_increment_if;
 pub use atomic::{Counter, atomic_add, atomic_fetch_add, fence, load_relaxed, store_relaxed};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use emulator::emulate;

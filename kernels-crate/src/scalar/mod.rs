@@ -1,15 +1,18 @@
 //! Pure functions of values. None branches on its operands, and each gives the same bits on CPU
 //! and GPU, any NaN counting as NaN.
 
+pub mod bins;
 mod bits;
 mod cast;
 mod conditional;
 mod element;
 mod field;
+pub mod gravity;
 mod layout;
 mod math;
 mod order;
 mod real;
+pub mod sums;
 pub mod text;
 mod zero_safe;
 

@@ -1,0 +1,25 @@
+//! selp's own kernels, the parameters that the host gives them, and the table of operations.
+
+/// Keeps its items for the PTX build alone.
+macro_rules! for_ptx_build {
+    ($($item:item)*) => {$(
+        #[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]
+        $item
+    )*};
+}
+
+for_ptx_build! {
+    #[macro_use]
+    mod bodies;
+    mod pasted;
+}
+
+pub mod access;
+pub mod count;
+pub mod formula;
+pub mod histogram;
+pub mod nbody;
+pub mod reduce;
+pub mod store;
+pub mod table;
+pub mod text;

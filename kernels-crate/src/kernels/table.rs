@@ -1,0 +1,165 @@
+//! The one table of operations. The PTX bodies, the CPU loops, the typed API, the language and the
+//! reference page all follow from it.
+
+/// What the table's rows name. Whoever expands the table imports all of this.
+#[allow(non_camel_case_types, reason = "named as `DType::name` names them")]
+pub mod names {
+    pub use super::super::access;
+    pub use crate::scalar::{self, Bitwise, Element, Field, Integer, Number, Ordered, Real};
+    pub use nalgebra::Complex;
+
+    pub type cf32 = Complex<f32>;
+    pub type cf64 = Complex<f64>;
+    pub type Part<T> = <T as Field>::Part;
+}
+
+/// Calls the macro `$callback` with every row of the table.
+///
+/// A row is `ROLE name<T: CLASS>(operands) -> result = function;`. It stands for one operation
+/// for each type of the class. The role says who can name it:
+///
+/// | role | the language | the typed API |
+/// |---|---|---|
+/// | `function` | by name | a method, called on the first operand |
+/// | `comparison` | by its symbol | a method |
+/// | `operator` | by its symbol | a Rust operator, or `select` |
+/// | `cast` | by name | `cast` |
+/// | `internal` | no | no |
+#[doc(hidden)]
+#[macro_export]
+macro_rules! operations {
+    ($callback:ident) => {
+        $callback! {
+            /// `a` where the condition holds, else `b`.
+            operator select<T: Element>(condition: bool, a: T, b: T) -> T = scalar::select;
+            /// `a + b`.
+            operator add<T: Field>(a: T, b: T) -> T = scalar::add;
+            /// `a - b`.
+            operator sub<T: Field>(a: T, b: T) -> T = scalar::sub;
+            /// `a * b`.
+            operator mul<T: Field>(a: T, b: T) -> T = scalar::mul;
+            /// `a / b`.
+            operator div<T: Field>(a: T, b: T) -> T = scalar::div;
+            /// `-x`.
+            operator neg<T: Field>(x: T) -> T = scalar::neg;
+            /// `a & b`.
+            operator and<T: Bitwise>(a: T, b: T) -> T = scalar::and;
+            /// `a | b`.
+            operator or<T: Bitwise>(a: T, b: T) -> T = scalar::or;
+            /// `!x`.
+            operator not<T: Bitwise>(x: T) -> T = scalar::not;
+            /// `x << count`.
+            operator shl<T: Integer>(x: T, count: u32) -> T = scalar::shl;
+            /// `x >> count`, which keeps the sign.
+            operator shr<T: Integer>(x: T, count: u32) -> T = scalar::shr;
+
+            /// `a == b`.
+            comparison eq<T: Element>(a: T, b: T) -> bool = scalar::eq;
+            /// `a != b`, which holds for NaN.
+            comparison ne<T: Element>(a: T, b: T) -> bool = scalar::ne;
+            /// `a < b`.
+            comparison lt<T: Ordered>(a: T, b: T) -> bool = scalar::lt;
+            /// `a <= b`.
+            comparison le<T: Ordered>(a: T, b: T) -> bool = scalar::le;
+            /// `a > b`.
+            comparison gt<T: Ordered>(a: T, b: T) -> bool = scalar::gt;
+            /// `a >= b`.
+            comparison ge<T: Ordered>(a: T, b: T) -> bool = scalar::ge;
+
+            /// Exclusive or, of conditions or of the bits of integers.
+            function xor<T: Bitwise>(a: T, b: T) -> T = scalar::xor;
+            /// The lesser, or NaN where either is. -0 is below +0.
+            function min<T: Ordered>(a: T, b: T) -> T = scalar::min;
+            /// The greater, or NaN where either is. -0 is below +0.
+            function max<T: Ordered>(a: T, b: T) -> T = scalar::max;
+            /// The lesser, or the other where one is NaN.
+            function nanmin<T: Ordered>(a: T, b: T) -> T = scalar::nanmin;
+            /// The greater, or the other where one is NaN.
+            function nanmax<T: Ordered>(a: T, b: T) -> T = scalar::nanmax;
+            /// `min(max(x, lo), hi)`.
+            function clamp<T: Ordered>(x: T, lo: T, hi: T) -> T = scalar::clamp;
+            /// `a * b + c`, rounded once.
+            function fma<T: Real>(a: T, b: T, c: T) -> T = scalar::fma;
+            /// The magnitude.
+            function abs<T: Field>(x: T) -> Part<T> = scalar::abs;
+            /// The square root.
+            function sqrt<T: Field>(x: T) -> T = scalar::sqrt;
+            /// The natural logarithm.
+            function ln<T: Field>(x: T) -> T = scalar::ln;
+            /// `x` to the power `y`.
+            function pow<T: Real>(x: T, y: T) -> T = scalar::pow;
+            /// The remainder of `a / b`.
+            operator rem<T: Real>(a: T, b: T) -> T = scalar::rem;
+            /// The nearest whole number, ties going to the even one.
+            function round<T: Real>(x: T) -> T = scalar::round;
+            /// The greatest whole number that is not above `x`.
+            function floor<T: Real>(x: T) -> T = scalar::floor;
+            /// +0 where `b` is zero, else `a / b`.
+            function div_or_zero<T: Field>(a: T, b: T) -> T = scalar::div_or_zero;
+            /// +0 where the product is NaN, else `a * b`.
+            function mul_or_zero<T: Field>(a: T, b: T) -> T = scalar::mul_or_zero;
+            /// `re + im·i`.
+            function complex<T: Real>(re: T, im: T) -> Complex<T> = scalar::complex;
+            /// The real part.
+            function real<T: Field>(x: T) -> Part<T> = scalar::real;
+            /// The imaginary part.
+            function imag<T: Field>(x: T) -> Part<T> = scalar::imag;
+
+            /// Rust's `x as u8`.
+            cast u8<T: Number>(x: T) -> u8 = scalar::cast;
+            /// Rust's `x as i8`.
+            cast i8<T: Number>(x: T) -> i8 = scalar::cast;
+            /// Rust's `x as u16`.
+            cast u16<T: Number>(x: T) -> u16 = scalar::cast;
+            /// Rust's `x as i16`.
+            cast i16<T: Number>(x: T) -> i16 = scalar::cast;
+            /// Rust's `x as u32`.
+            cast u32<T: Number>(x: T) -> u32 = scalar::cast;
+            /// Rust's `x as i32`.
+            cast i32<T: Number>(x: T) -> i32 = scalar::cast;
+            /// Rust's `x as u64`.
+            cast u64<T: Number>(x: T) -> u64 = scalar::cast;
+            /// Rust's `x as i64`.
+            cast i64<T: Number>(x: T) -> i64 = scalar::cast;
+            /// Rust's `x as f32`.
+            cast f32<T: Number>(x: T) -> f32 = scalar::cast;
+            /// Rust's `x as f64`.
+            cast f64<T: Number>(x: T) -> f64 = scalar::cast;
+
+            /// `base + count * stride`, wrapping.
+            internal advance<T: [u64]>(base: T, count: T, stride: T) -> T = access::advance;
+            /// An element of a table. The graph keeps the index inside it.
+            internal gather<T: Element>(address: u64, index: u64) -> T = access::gather;
+        }
+    };
+}
+
+/// Calls `$callback!(ARGUMENTS [TYPES])` with the types of a class, or with a given list.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_types {
+    ([$($type:ident)*], $callback:ident!($($argument:tt)*)) => {
+        $callback! { $($argument)* [$($type)*] }
+    };
+    (Element, $($call:tt)*) => {
+        $crate::with_types! { [bool u8 i8 u16 i16 u32 i32 u64 i64 f32 f64 cf32 cf64], $($call)* }
+    };
+    (Number, $($call:tt)*) => {
+        $crate::with_types! { [bool u8 i8 u16 i16 u32 i32 u64 i64 f32 f64], $($call)* }
+    };
+    (Ordered, $($call:tt)*) => {
+        $crate::with_types! { [u8 i8 u16 i16 u32 i32 u64 i64 f32 f64], $($call)* }
+    };
+    (Bitwise, $($call:tt)*) => {
+        $crate::with_types! { [bool u8 i8 u16 i16 u32 i32 u64 i64], $($call)* }
+    };
+    (Integer, $($call:tt)*) => {
+        $crate::with_types! { [u8 i8 u16 i16 u32 i32 u64 i64], $($call)* }
+    };
+    (Field, $($call:tt)*) => {
+        $crate::with_types! { [f32 f64 cf32 cf64], $($call)* }
+    };
+    (Real, $($call:tt)*) => {
+        $crate::with_types! { [f32 f64], $($call)* }
+    };
+}

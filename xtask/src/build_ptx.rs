@@ -1,0 +1,120 @@
+//! `build-ptx`: the kernel crate as a folder of PTX modules.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::toolchain::Rust;
+use crate::{process, ptx, root};
+
+/// The crate embeds all of it, and crates.io limits a package's size.
+const MOST_BYTES: usize = 4_000_000;
+const TARGET: &str = "nvptx64-nvidia-cuda";
+const RUST_FLAGS: &[&str] = &[
+    "-Ctarget-cpu=sm_75",
+    "-Ctarget-feature=+ptx78",
+    "-Zunstable-options",
+    "-Clinker-flavor=llbc",
+    "-Clink-self-contained=+linker",
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Write nothing, and fail if the committed PTX is stale.
+    #[arg(long)]
+    check: bool,
+}
+
+/// The folder of the committed PTX.
+pub fn committed() -> PathBuf {
+    root().join("host-crate/ptx")
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let modules = ptx::split(&compile()?)?;
+    let bytes: usize = modules.values().map(String::len).sum();
+    ensure!(bytes <= MOST_BYTES, "the PTX has {bytes} bytes, and may have {MOST_BYTES}");
+    if options.check {
+        let stale = differences(&read_folder(&committed())?, &modules).join(", ");
+        ensure!(stale.is_empty(), "stale PTX ({stale}): run `cargo xtask build-ptx`");
+        println!("the committed PTX is current");
+    } else {
+        write_folder(&committed(), &modules)?;
+        println!("{} modules, {bytes} bytes, in {}", modules.len(), committed().display());
+    }
+    Ok(())
+}
+
+/// The whole kernel crate as one module, from rustc's NVPTX back end.
+fn compile() -> Result<String> {
+    let sysroot = Rust::find()?.sysroot;
+    let tools = sysroot.join("bin");
+    let target_folder = root().join("target/nvptx");
+    let mut cargo = Command::new(tools.join("cargo"));
+    process::prepend_folder(&mut cargo, "PATH", &tools)?;
+    // rustc takes its sysroot from the library that it loads, and rustup has put its own first.
+    process::prepend_folder(&mut cargo, "LD_LIBRARY_PATH", &sysroot.join("lib"))?;
+    cargo
+        .current_dir(root())
+        .args(["rustc", "--package=selp-kernels", "--features=entry-points", "--profile=ptx"])
+        .args(["--crate-type=cdylib", "-Zbuild-std=core", "--target", TARGET, "--target-dir"])
+        .arg(&target_folder)
+        .env("RUSTC", tools.join("rustc"))
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("CARGO_INCREMENTAL", "0")
+        .env("CARGO_ENCODED_RUSTFLAGS", RUST_FLAGS.join("\x1f"));
+    process::run(&mut cargo)?;
+    let path = target_folder.join(TARGET).join("ptx/selp_kernels.ptx");
+    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The modules in a folder, by name.
+pub fn read_folder(folder: &Path) -> Result<BTreeMap<String, String>> {
+    let mut modules = BTreeMap::new();
+    for entry in
+        fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?
+    {
+        let path = entry?.path();
+        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".ptx"));
+        if let Some(name) = name {
+            modules.insert(name.to_owned(), fs::read_to_string(&path)?);
+        }
+    }
+    Ok(modules)
+}
+
+/// Touches only the files that change, so that the host crate is not rebuilt for nothing.
+pub fn write_folder(folder: &Path, modules: &BTreeMap<String, String>) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    for name in differences(&read_folder(folder)?, modules) {
+        let path = folder.join(format!("{name}.ptx"));
+        match modules.get(&name) {
+            Some(text) => fs::write(path, text)?,
+            None => fs::remove_file(path)?,
+        }
+    }
+    Ok(())
+}
+
+/// The modules that were changed, added or removed.
+fn differences(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Vec<String> {
+    let changed = new.iter().filter(|&(name, text)| old.get(name) != Some(text));
+    let removed = old.iter().filter(|&(name, _)| !new.contains_key(name));
+    changed.chain(removed).map(|(name, _)| name.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn changed_added_and_removed_modules_are_stale() {
+        let modules = |pairs: [(&str, &str); 3]| pairs.map(|(a, b)| (a.into(), b.into())).into();
+        let old = modules([("same", "1"), ("changed", "2"), ("removed", "3")]);
+        let new = modules([("same", "1"), ("changed", "4"), ("added", "5")]);
+        assert_eq!(differences(&old, &new), ["added", "changed", "removed"]);
+    }
+}

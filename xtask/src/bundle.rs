@@ -1,0 +1,88 @@
+//! `bundle`: everything that runs on a GPU, for a machine that has no Rust.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::{process, root, toolchain};
+
+const SCRIPT: &str = include_str!("run-bundle.sh");
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder to write, in place of `bundle`. An earlier bundle there is replaced.
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// A folder of test data to take along, under its own name. The tests read `data` and `programs`.
+    #[arg(long, value_name = "FOLDER")]
+    data: Vec<PathBuf>,
+    /// Build against this folder of PTX, in place of the committed one.
+    #[arg(long, value_name = "FOLDER")]
+    ptx: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    toolchain::driver_stub()?;
+    let out = options.out.clone().unwrap_or_else(|| root().join("bundle"));
+    let is_free = fs::read_dir(&out).map_or(true, |mut entries| entries.next().is_none());
+    let is_bundle = out.join("run.sh").is_file() && out.join("tests").is_dir();
+    ensure!(is_free || is_bundle, "{} holds something other than a bundle", out.display());
+    for folder in &options.data {
+        ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+    }
+    let programs = build(options)?;
+
+    if is_bundle {
+        fs::remove_dir_all(&out)?;
+    }
+    fs::create_dir_all(out.join("tests"))?;
+    fs::write(out.join("run.sh"), SCRIPT)?;
+    for (name, program) in programs {
+        fs::copy(program, out.join(name))?;
+    }
+    copy_folder(&root().join("bench/peers"), &out.join("peers"))?;
+    for folder in &options.data {
+        let folder = folder.canonicalize()?;
+        let name = folder.file_name().context("a data folder needs a name")?;
+        copy_folder(&folder, &out.join("shared").join(name))?;
+    }
+    println!("Copy {} to the GPU machine, and run `bash run.sh` in it.", out.display());
+    Ok(())
+}
+
+/// The programs, which the release profile strips, each with its path in the bundle.
+fn build(options: &Options) -> Result<Vec<(String, PathBuf)>> {
+    let mut cargo = process::cargo();
+    cargo
+        .args(["build", "--release", "--features=cuda", "--message-format=json-render-diagnostics"])
+        .args(["--package=selp-tests", "--package=selp-cli", "--package=selp-bench"])
+        .args(["--bins", "--test=*"]);
+    if let Some(folder) = &options.ptx {
+        cargo.env("SELP_PTX_DIR", std::path::absolute(folder)?);
+    }
+    let program = |line: &str| {
+        let message: Value = serde_json::from_str(line).ok()?;
+        let (name, path) = (message["target"]["name"].as_str()?, message["executable"].as_str()?);
+        let package = Path::new(message["manifest_path"].as_str()?).parent()?.file_name()?;
+        let is_test = message["profile"]["test"] == true;
+        let name =
+            if is_test { format!("tests/{}-{name}", package.display()) } else { name.into() };
+        Some((name, path.into()))
+    };
+    Ok(process::stdout(&mut cargo)?.lines().filter_map(program).collect())
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from).with_context(|| format!("cannot read {}", from.display()))? {
+        let entry = entry?;
+        if entry.path().is_dir() {
+            copy_folder(&entry.path(), &to.join(entry.file_name()))?;
+        } else {
+            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}

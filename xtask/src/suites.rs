@@ -1,0 +1,55 @@
+//! `test` and `bench`: the suites that this machine can run.
+
+use anyhow::Result;
+
+use crate::{process, toolchain};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Use the GPU, and fail if there is none.
+    #[arg(long, conflicts_with = "cpu")]
+    gpu: bool,
+    /// Leave the GPU out, even if there is one.
+    #[arg(long)]
+    cpu: bool,
+    /// Passed on to the tests or the benchmarks.
+    #[arg(last = true)]
+    arguments: Vec<String>,
+}
+
+impl Options {
+    fn uses_gpu(&self) -> bool {
+        self.gpu || (!self.cpu && toolchain::has_driver())
+    }
+
+    /// Runs cargo with `arguments`, and says which back ends took part.
+    fn run(&self, suite: &str, arguments: &[&str]) -> Result<()> {
+        let mut cargo = process::cargo();
+        cargo.args(arguments);
+        if self.uses_gpu() {
+            toolchain::driver_stub()?;
+            cargo.arg("--features=cuda");
+        }
+        process::run(cargo.arg("--").args(&self.arguments))?;
+        match (self.uses_gpu(), self.cpu) {
+            (true, _) => println!("The CPU and GPU {suite} ran."),
+            (false, true) => println!("The CPU {suite} ran. The GPU {suite} were left out."),
+            (false, false) => {
+                println!(
+                    "The CPU {suite} ran. The GPU {suite} did not: there is no NVIDIA driver."
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn test(options: &Options) -> Result<()> {
+    // The GPU suite's references walk billions of elements, which needs optimised code.
+    let profile = if options.uses_gpu() { "--profile=release" } else { "--profile=test" };
+    options.run("tests", &["test", "--workspace", profile])
+}
+
+pub fn bench(options: &Options) -> Result<()> {
+    options.run("benchmarks", &["run", "--release", "--package=selp-bench"])
+}

@@ -1,0 +1,152 @@
+//! Finding, and installing, the tools that make and check PTX.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::process::{self, find_program};
+
+/// The compiler that makes the committed PTX. Another would make other text.
+const RUST_VERSION: &str = "1.95.0";
+const CUDA_VERSION: &str = "13.0";
+const RUN_SETUP: &str = "run `cargo xtask setup`";
+
+fn installed() -> PathBuf {
+    crate::root().join(".toolchain")
+}
+
+/// A Rust toolchain that can compile to PTX.
+pub struct Rust {
+    pub sysroot: PathBuf,
+}
+
+impl Rust {
+    /// The machine's own toolchain if it has all that is needed, else the one from `setup`.
+    pub fn find() -> Result<Self> {
+        let own = process::stdout(Command::new("rustc").args(["--print", "sysroot"]))?;
+        let own = Self { sysroot: own.trim().into() };
+        let missing = own.missing();
+        if missing.is_empty() {
+            return Ok(own);
+        }
+        let ours = Self { sysroot: installed() };
+        if ours.missing().is_empty() {
+            return Ok(ours);
+        }
+        bail!("compiling to PTX needs {}: add that with rustup, or {RUN_SETUP}", missing.join(", "))
+    }
+
+    fn missing(&self) -> Vec<String> {
+        let version = Command::new(self.sysroot.join("bin/rustc")).arg("-V").output();
+        let version = version.map(|output| output.stdout).unwrap_or_default();
+        if !version.starts_with(format!("rustc {RUST_VERSION} ").as_bytes()) {
+            return vec![format!(
+                "Rust {RUST_VERSION} with rust-src, llvm-bitcode-linker and llvm-tools"
+            )];
+        }
+        let libraries = self.sysroot.join("lib/rustlib");
+        let targets: Vec<_> = fs::read_dir(&libraries).into_iter().flatten().flatten().collect();
+        let has = |file: &str| targets.iter().any(|target| target.path().join(file).exists());
+        [
+            ("rust-src", "rust/library/core"),
+            ("llvm-bitcode-linker", "bin/self-contained/llvm-bitcode-linker"),
+            ("llvm-tools", "bin/llvm-link"),
+        ]
+        .into_iter()
+        .filter(|(_, file)| !has(file))
+        .map(|(component, _)| component.to_owned())
+        .collect()
+    }
+}
+
+/// Where a CUDA toolkit may be.
+fn cuda_folders() -> impl Iterator<Item = PathBuf> {
+    let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(std::env::var_os);
+    named.map(PathBuf::from).chain(["/usr/local/cuda".into(), "/opt/cuda".into()])
+}
+
+/// One of the CUDA toolkit's programs.
+pub fn cuda_program(name: &str) -> Result<PathBuf> {
+    let folders = cuda_folders().chain([installed()]).map(|folder| folder.join("bin"));
+    find_program(name, folders)
+        .with_context(|| format!("{name} is missing: install a CUDA toolkit, or {RUN_SETUP}"))
+}
+
+/// The `libcuda.so` that stands in for the driver, for linking and for tests that never call it.
+pub fn driver_stub() -> Result<PathBuf> {
+    // Only the folders in which cust's build script looks.
+    let toolkits =
+        ["/usr/local/cuda", "/opt/cuda"].map(|folder| Path::new(folder).join("lib64/stubs"));
+    [installed().join("cuda/lib64")]
+        .into_iter()
+        .chain(toolkits)
+        .map(|folder| folder.join("libcuda.so"))
+        .find(|stub| stub.is_file())
+        .with_context(|| format!("libcuda.so is missing: install a CUDA toolkit, or {RUN_SETUP}"))
+}
+
+/// Whether the machine has an NVIDIA driver.
+pub fn has_driver() -> bool {
+    ["/proc/driver/nvidia/version", "/dev/nvidiactl", "/dev/dxg"]
+        .iter()
+        .any(|path| Path::new(path).exists())
+}
+
+/// Installs whatever the machine lacks.
+pub fn setup() -> Result<()> {
+    let mut packages = Vec::new();
+    if Rust::find().is_err() {
+        let std = format!("rust-std-{}-unknown-linux-gnu", std::env::consts::ARCH);
+        packages.extend(["rust", "rust-src", &std].map(|name| format!("{name}={RUST_VERSION}")));
+    }
+    for (program, package) in [("ptxas", "cuda-nvcc-tools"), ("nvdisasm", "cuda-nvdisasm")] {
+        if cuda_program(program).is_err() {
+            packages.push(format!("{package}={CUDA_VERSION}"));
+        }
+    }
+    let needs_stub = driver_stub().is_err();
+    if needs_stub {
+        packages.push(format!("cuda-driver-dev_linux-64={CUDA_VERSION}"));
+    }
+    if packages.is_empty() {
+        println!("nothing to install: the machine has every tool");
+        return Ok(());
+    }
+
+    let client = ["micromamba", "mamba", "conda"].iter().find_map(|name| find_program(name, None));
+    let client = client.with_context(|| {
+        format!(
+            "installing {} from conda-forge needs micromamba, mamba or conda",
+            packages.join(", ")
+        )
+    })?;
+    let prefix = installed();
+    process::run(
+        Command::new(client)
+            .arg(if prefix.join("conda-meta").is_dir() { "install" } else { "create" })
+            .args([
+                "--yes",
+                "--quiet",
+                "--no-deps",
+                "--override-channels",
+                "--channel",
+                "conda-forge",
+            ])
+            .arg("--prefix")
+            .arg(&prefix)
+            .args(&packages),
+    )?;
+    if needs_stub {
+        // The layout that cust expects of a CUDA folder.
+        let folder = prefix.join("cuda/lib64");
+        fs::create_dir_all(&folder)?;
+        fs::copy(
+            prefix.join("targets/x86_64-linux/lib/stubs/libcuda.so"),
+            folder.join("libcuda.so"),
+        )?;
+    }
+    println!("installed {} in {}", packages.join(", "), prefix.display());
+    Ok(())
+}
