@@ -1,3 +1,57 @@
-//! Array formulas as one branchless GPU kernel.
+//! Array formulas with conditions in them, run as one branchless GPU kernel.
+//!
+//! Expressions are lazy. Nothing runs until one is evaluated, counted or reduced, and then all of
+//! it runs as one kernel, with no temporary array. The CPU runs the same functions, and gives the
+//! same bits.
+//!
+//! ```
+//! use selp::prelude::*;
+//!
+//! let device = Device::auto()?;
+//! let ndvi = device.upload(&[-0.2f32, 0.5, 0.8])?;
+//! let lai = device.upload(&[0.0f32, 1.0, 4.0])?;
+//!
+//! let enb = select(ndvi.lt(0.0) | lai.gt(2.99), 0.98, 0.97 + 0.0033 * &lai);
+//! assert_eq!(enb.eval()?.download()?, [0.98, 0.97 + 0.0033, 0.98]);
+//! assert_eq!(enb.lt(0.98).count()?, 1);
+//! # Ok::<(), selp::Error>(())
+//! ```
+//!
+//! A formula that is known only at run time is a [`Program`]. The GPU back end is behind the cargo
+//! feature `cuda`.
 
-pub use selp_kernels::scalar::DType;
+mod array;
+mod count;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod device;
+mod error;
+mod expr;
+pub mod histogram;
+#[cfg(feature = "cuda")]
+pub mod interop;
+mod language;
+pub mod nbody;
+mod operations;
+mod pass;
+mod plan;
+pub mod reduce;
+pub mod stream;
+pub mod text;
+mod value;
+
+pub use array::{Array, Elements, View, ViewMut};
+pub use device::{Activity, Device};
+pub use error::{Error, ErrorKind, Result};
+pub use expr::{Encoded, Expr, Formula, Operand, Operations, lookup, select};
+pub use language::{Bindings, Layer, Layers, Precision, Program};
+pub use pass::Pass;
+pub use selp_kernels::scalar::{self, DType, Element, Real};
+pub use selp_kernels::{Complex, nalgebra};
+pub use value::{Any, Kind, Value};
+
+/// What most programs need: `use selp::prelude::*`.
+pub mod prelude {
+    pub use crate::{Array, Device, Expr, Formula, Operand, Operations, select};
+}

@@ -1,0 +1,5 @@
+//! The `histogram` suite.
+
+pub fn run(_: &crate::harness::Bench) -> anyhow::Result<()> {
+    Ok(())
+}

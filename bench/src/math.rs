@@ -1,0 +1,5 @@
+//! The `math` suite.
+
+pub fn run(_: &crate::harness::Bench) -> anyhow::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Host memory for arrays.
+
+use memmap2::MmapMut;
+
+use crate::Result;
+use crate::error::fail;
+
+/// From here on, memory is mapped, so that it can have huge pages and fewer page faults.
+const MAPPED_FROM: usize = 2 << 20;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(crate) struct CacheLine([u8; 64]);
+
+/// Bytes that start on a cache line, and never move.
+pub(crate) enum Allocation {
+    Small(Vec<CacheLine>),
+    Mapped(MmapMut),
+}
+
+impl Allocation {
+    pub fn zeroed(bytes: usize) -> Result<Self> {
+        if bytes < MAPPED_FROM {
+            return Ok(Self::on_heap(bytes));
+        }
+        let map = match MmapMut::map_anon(bytes) {
+            Ok(map) => map,
+            Err(error) => fail!(OutOfMemory, "the host cannot allocate {bytes} bytes: {error}"),
+        };
+        // This is advice: without it the memory is only slower.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self::Mapped(map))
+    }
+
+    pub fn on_heap(bytes: usize) -> Self {
+        Self::Small(vec![CacheLine([0; 64]); bytes.div_ceil(size_of::<CacheLine>())])
+    }
+
+    pub fn start(&mut self) -> *mut u8 {
+        match self {
+            Self::Small(lines) => lines.as_mut_ptr().cast(),
+            Self::Mapped(map) => map.as_mut_ptr(),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The GPU back end.
+
+mod card;
+pub(crate) mod driver;
+mod fuse;
+mod kernel;
+mod memory;
+mod queue;
+mod store;
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+pub(crate) use card::gpu_names;
+#[cfg(test)]
+pub(crate) use fuse::fused_sample;
+pub(crate) use fuse::{Arrangement, Sink};
+pub(crate) use kernel::{Kernel, Launch, Parameter, Ptx, ptx};
+use lru::LruCache;
+pub(crate) use memory::Allocation;
+pub(crate) use queue::Queue;
+use rustc_hash::FxBuildHasher;
+
+use crate::Result;
+use crate::plan::Plan;
+
+/// The least recently used kernel is unloaded to make room for one more than this.
+const CACHED_KERNELS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+
+/// An open GPU.
+pub(crate) struct Gpu {
+    pub index: usize,
+    pub name: String,
+    pub queue: Arc<Queue>,
+    kernels: Mutex<LruCache<Key, Arc<Kernel>, FxBuildHasher>>,
+}
+
+/// A module's name, and what was pasted into it.
+type Key = (&'static str, Option<(Arc<Plan>, fuse::Layout)>);
+
+impl Gpu {
+    /// All handles to one card share a stream, so that their arrays can meet.
+    pub fn open(index: usize) -> Result<Arc<Self>> {
+        static OPEN: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
+        let mut open = lock(&OPEN);
+        if let Some(gpu) = open.iter().filter_map(Weak::upgrade).find(|gpu| gpu.index == index) {
+            return Ok(gpu);
+        }
+        let card = card::find(index)?;
+        let gpu = Arc::new(Self {
+            index,
+            name: card.name().map_err(card::from_cust)?,
+            queue: Arc::new(Queue::new(card)?),
+            kernels: Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher)),
+        });
+        open.retain(|gpu| gpu.strong_count() > 0);
+        open.push(Arc::downgrade(&gpu));
+        Ok(gpu)
+    }
+
+    /// A kernel that takes no formula, assembled on first use.
+    pub fn kernel(&self, ptx: Ptx) -> Result<Arc<Kernel>> {
+        self.cached((ptx.name, None), || Ok(ptx.text.to_owned()))
+    }
+
+    fn cached(&self, key: Key, text: impl FnOnce() -> Result<String>) -> Result<Arc<Kernel>> {
+        if let Some(kernel) = lock(&self.kernels).get(&key) {
+            return Ok(kernel.clone());
+        }
+        // Neither assembling nor unloading holds the lock, so other threads' launches go on.
+        let kernel = Arc::new(Kernel::load(&self.queue, key.0, &text()?)?);
+        let evicted = lock(&self.kernels).push(key, kernel.clone());
+        drop(evicted);
+        Ok(kernel)
+    }
+}
+
+/// What these locks guard is whole at every moment, so a panic elsewhere does not spoil it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,165 @@
+//! A context and a stream: the one owner that every buffer and kernel keeps alive.
+
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use cust::context::Context;
+use cust::sys::{CUevent, CUstream, CUstream_flags};
+
+use super::card::{Limits, from_cust};
+use super::memory::Pool;
+use super::{driver, lock};
+use crate::{Activity, Result};
+
+pub(crate) struct Queue {
+    pub limits: Limits,
+    pub(super) pool: Option<Pool>,
+    stream: CUstream,
+    activity: Mutex<Activity>,
+    /// Last, as the rest is dropped inside it.
+    context: Context,
+}
+
+// SAFETY: any thread may use the driver's handles, and `bind` makes the context current on each.
+unsafe impl Send for Queue {}
+// SAFETY: as above.
+unsafe impl Sync for Queue {}
+
+impl Queue {
+    pub(super) fn new(card: cust::device::Device) -> Result<Self> {
+        let context = primary_context(card)?;
+        let limits = Limits::of(card)?;
+        let pool = limits.has_memory_pools.then(|| Pool::new(card, &limits)).transpose()?;
+        let mut stream = null_mut();
+        // SAFETY: making the context made it current.
+        unsafe {
+            driver::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
+        }
+        .check("make a stream")?;
+        Ok(Self { limits, pool, stream, activity: Mutex::default(), context })
+    }
+
+    /// Makes the context current on this thread, and gives the stream. Every call starts here.
+    pub fn bind(&self) -> Result<CUstream> {
+        // SAFETY: the context is alive.
+        unsafe { driver::cuCtxSetCurrent(self.context.as_raw()) }.check("use the GPU")?;
+        Ok(self.stream)
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        unsafe { driver::cuStreamSynchronize(self.bind()?) }.check("finish the GPU's work")
+    }
+
+    pub fn activity(&self) -> Activity {
+        *lock(&self.activity)
+    }
+
+    pub fn note(&self, change: impl FnOnce(&mut Activity)) {
+        change(&mut lock(&self.activity));
+    }
+
+    /// Sets device memory to zero.
+    ///
+    /// # Safety
+    /// `bytes` is this queue's memory, and the caller may write it.
+    pub unsafe fn clear(&self, bytes: Range<u64>) -> Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let len = (bytes.end - bytes.start) as usize;
+        // SAFETY: the caller's contract.
+        unsafe { driver::cuMemsetD8Async(bytes.start, 0, len, self.bind()?) }
+            .check("clear GPU memory")
+    }
+
+    /// Copies to the device, and waits, as the copy holds no borrow of `host`.
+    ///
+    /// # Safety
+    /// `address` is this queue's memory, with room, and the caller may write it.
+    pub unsafe fn upload(&self, host: &[u8], address: u64) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { driver::cuMemcpyHtoDAsync_v2(address, host.as_ptr(), host.len(), self.bind()?) }
+            .check("copy to the GPU")?;
+        self.finish_transfer(host.len())
+    }
+
+    /// Copies from the device, and waits.
+    ///
+    /// # Safety
+    /// `address` is this queue's memory, and both sides have `bytes`.
+    pub unsafe fn download(&self, address: u64, host: *mut u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { driver::cuMemcpyDtoHAsync_v2(host, address, bytes, self.bind()?) }
+            .check("copy from the GPU")?;
+        self.finish_transfer(bytes)
+    }
+
+    fn finish_transfer(&self, bytes: usize) -> Result<()> {
+        self.note(|activity| activity.bytes_transferred += bytes as u64);
+        self.synchronize()
+    }
+
+    pub fn time<R>(&self, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
+        const DOING: &str = "time the GPU's work";
+        let (start, end) = (Event::new(self)?, Event::new(self)?);
+        // SAFETY: the event is alive.
+        unsafe { driver::cuEventRecord(start.raw, self.bind()?) }.check(DOING)?;
+        let result = work();
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are alive.
+        unsafe {
+            driver::cuEventRecord(end.raw, self.bind()?).check(DOING)?;
+            driver::cuEventSynchronize(end.raw).check(DOING)?;
+            driver::cuEventElapsedTime(&mut milliseconds, start.raw, end.raw).check(DOING)?;
+        }
+        Ok((result, Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3)))
+    }
+}
+
+/// The context that the CUDA runtime and most libraries share.
+fn primary_context(card: cust::device::Device) -> Result<Context> {
+    // The first retain starts the context, and can fail with codes that cust does not know.
+    // SAFETY: the retain is matched by a release, after cust has taken its own.
+    unsafe {
+        driver::cuDevicePrimaryCtxRetain(&mut null_mut(), card.as_raw()).check("open the GPU")?;
+        let context = Context::new(card).map_err(from_cust);
+        driver::cuDevicePrimaryCtxRelease_v2(card.as_raw()).check("open the GPU")?;
+        context
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // A fault here has no one left to be told.
+        let _ = self.synchronize();
+        // SAFETY: whatever used the stream held this queue.
+        let _ = unsafe { driver::cuStreamDestroy_v2(self.stream) };
+    }
+}
+
+struct Event<'queue> {
+    raw: CUevent,
+    queue: &'queue Queue,
+}
+
+impl<'queue> Event<'queue> {
+    fn new(queue: &'queue Queue) -> Result<Self> {
+        let mut raw = null_mut();
+        queue.bind()?;
+        // SAFETY: the context is current.
+        unsafe { driver::cuEventCreate(&mut raw, 0) }.check("make an event")?;
+        Ok(Self { raw, queue })
+    }
+}
+
+impl Drop for Event<'_> {
+    fn drop(&mut self) {
+        if self.queue.bind().is_ok() {
+            // SAFETY: the event is ours.
+            let _ = unsafe { driver::cuEventDestroy_v2(self.raw) };
+        }
+    }
+}

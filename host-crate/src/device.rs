@@ -1,0 +1,169 @@
+//! Where arrays live and formulas run.
+
+use std::fmt;
+#[cfg(feature = "cuda")]
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::{Array, DType, Element, ErrorKind, Result};
+
+/// A GPU, or the CPU. A clone is another handle to the same device, and arrays keep theirs alive.
+///
+/// A GPU runs all of its work in order, on one stream in the driver's primary context. Calls that
+/// move data to or from the host wait for it; the others return at once. Any thread may use it.
+#[derive(Clone)]
+pub struct Device(Backend);
+
+#[derive(Clone)]
+pub(crate) enum Backend {
+    Cpu,
+    #[cfg(feature = "cuda")]
+    Cuda(Arc<crate::cuda::Gpu>),
+}
+
+/// What a GPU has done since it was opened. For the CPU it is all zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Activity {
+    /// Kernels that the driver assembled, as they were not in the cache.
+    pub kernels_assembled: u64,
+    /// Kernels launched.
+    pub launches: u64,
+    /// Bytes of device memory allocated, whether or not they were freed again.
+    pub bytes_allocated: u64,
+    /// Bytes copied to or from the host.
+    pub bytes_transferred: u64,
+}
+
+impl Device {
+    /// The first GPU, or the CPU where there is none or the feature `cuda` is off.
+    pub fn auto() -> Result<Self> {
+        match Self::gpu(0) {
+            Err(error) if error.kind() == ErrorKind::NoDevice => Ok(Self::cpu()),
+            opened => opened,
+        }
+    }
+
+    /// The CPU, with the threads of the current `rayon` pool.
+    pub fn cpu() -> Self {
+        Self(Backend::Cpu)
+    }
+
+    /// The GPU with this index. Opening one that is already open gives the same device.
+    pub fn gpu(index: usize) -> Result<Self> {
+        #[cfg(feature = "cuda")]
+        return Ok(Self::from_backend(Backend::Cuda(crate::cuda::Gpu::open(index)?)));
+        #[cfg(not(feature = "cuda"))]
+        crate::error::fail!(
+            NoDevice,
+            "cannot use GPU {index}: this build has no GPU back end; build with `--features cuda`"
+        )
+    }
+
+    /// The names of the GPUs that [`gpu`](Self::gpu) can open, by index. It opens none.
+    pub fn gpu_names() -> Result<Vec<String>> {
+        #[cfg(feature = "cuda")]
+        return crate::cuda::gpu_names();
+        #[cfg(not(feature = "cuda"))]
+        Ok(Vec::new())
+    }
+
+    /// Whether this is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        !matches!(self.0, Backend::Cpu)
+    }
+
+    /// Copies `elements` into a new array of one axis. It waits for the copy.
+    pub fn upload<T: Element>(&self, elements: &[T]) -> Result<Array<T>> {
+        let mut array = Array::allocate(self, T::DTYPE, &[elements.len()])?;
+        array.view_mut().copy_from(elements)?;
+        Ok(array)
+    }
+
+    /// A new array of zeros.
+    pub fn zeros<T: Element>(&self, shape: &[usize]) -> Result<Array<T>> {
+        self.zeros_of(T::DTYPE, shape)?.into_typed()
+    }
+
+    /// A new array of zeros, whose type is known only at run time.
+    pub fn zeros_of(&self, dtype: DType, shape: &[usize]) -> Result<Array> {
+        let array = Array::allocate(self, dtype, shape)?;
+        match &self.0 {
+            Backend::Cpu => {}
+            // SAFETY: the array is new, so nothing else uses it.
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(gpu) => unsafe { gpu.queue.clear(array.region.bytes())? },
+        }
+        Ok(array)
+    }
+
+    /// Waits for all work so far, and reports a fault in it.
+    pub fn synchronize(&self) -> Result<()> {
+        match &self.0 {
+            Backend::Cpu => Ok(()),
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(gpu) => gpu.queue.synchronize(),
+        }
+    }
+
+    /// Runs `work`, waits for it, and gives the time that it took by the device's own clock.
+    pub fn time<R>(&self, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
+        match &self.0 {
+            Backend::Cpu => {
+                let start = Instant::now();
+                Ok((work(), start.elapsed()))
+            }
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(gpu) => gpu.queue.time(work),
+        }
+    }
+
+    /// What the device has done since it was opened.
+    pub fn activity(&self) -> Activity {
+        match &self.0 {
+            Backend::Cpu => Activity::default(),
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(gpu) => gpu.queue.activity(),
+        }
+    }
+
+    #[cfg(feature = "cuda")]
+    pub(crate) fn from_backend(backend: Backend) -> Self {
+        Self(backend)
+    }
+
+    pub(crate) fn backend(&self) -> &Backend {
+        &self.0
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            #[cfg(feature = "cuda")]
+            (Backend::Cuda(a), Backend::Cuda(b)) => Arc::ptr_eq(a, b),
+            _ => !self.is_gpu() && !other.is_gpu(),
+        }
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Backend::Cpu => match rayon::current_num_threads() {
+                1 => write!(formatter, "cpu (1 thread)"),
+                threads => write!(formatter, "cpu ({threads} threads)"),
+            },
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(gpu) => write!(formatter, "gpu:{} ({})", gpu.index, gpu.name),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}

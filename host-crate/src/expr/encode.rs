@@ -1,0 +1,73 @@
+//! From an expression to the values that a file stores.
+
+use super::term::{differs_from, marker};
+use super::{Expr, Node, Term, all};
+use crate::error::fail;
+use crate::operations::table;
+use crate::value::Raw;
+use crate::{DType, Result, Value};
+
+/// What [`Formula::encode`](super::Formula::encode) gives: values to store, and what they lose.
+///
+/// [`Pass::tally`](crate::Pass::tally) counts the losses in the kernel that stores the values.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Encoded<'a> {
+    /// The values, in the type that was asked for. None of them is nodata.
+    pub values: Expr<'a>,
+    /// Where NaN or nodata became 0, as the integer type was given no nodata. None if nowhere can.
+    pub zeroed: Option<Expr<'a, bool>>,
+    /// Where a valid value equals the given nodata, and will be read back as that. None if nowhere can.
+    pub collisions: Option<Expr<'a, bool>>,
+}
+
+impl<'a> Encoded<'a> {
+    pub(super) fn new(expr: &Expr<'a>, dtype: DType, nodata: Option<Value>) -> Result<Self> {
+        if expr.dtype().is_complex() && !dtype.is_complex() {
+            fail!(Type, "a complex value cannot be stored as {dtype}: take its real, imag or abs");
+        }
+        let is_inexact = dtype.is_real() || dtype.is_complex();
+        let nodata = nodata.or(is_inexact.then_some(Value::Real(f64::NAN)));
+        let stored_nodata = match nodata.map(|nodata| (nodata, marker(nodata, dtype))) {
+            Some((nodata, None)) => {
+                fail!(Argument, "{dtype} cannot hold the nodata value {nodata}")
+            }
+            Some((_, marker)) => marker,
+            None => None,
+        };
+
+        let Term { value, valid } = match is_inexact {
+            true => expr.term.cast(dtype),
+            false => rounded(&expr.term, dtype),
+        };
+        let condition = |node: Node| expr.with_term(node.into());
+        // A NaN that is stored as NaN has lost nothing.
+        let collisions = stored_nodata
+            .filter(|raw| raw.value() == raw.value())
+            .and_then(|raw| all([&Some(differs_from(&value, raw).not()), &valid]).map(condition));
+        let zeroed =
+            valid.as_ref().filter(|_| nodata.is_none()).map(|valid| condition(valid.not()));
+        let filler = Node::scalar(stored_nodata.unwrap_or(Raw::zero(dtype)));
+        let values = expr.with_term(Term { value, valid }.fill(&filler.into()));
+        Ok(Self { values, zeroed, collisions })
+    }
+}
+
+/// The nearest value of an integer type, NaN becoming nodata.
+fn rounded(term: &Term, dtype: DType) -> Term {
+    if term.dtype().is_real() {
+        let term = term.with_nodata(Value::Real(f64::NAN));
+        return term.with_value(Node::apply(&table::round, [&term.value]).cast(dtype));
+    }
+    let mut value = term.value.clone();
+    if let (Some(from), Some(to)) = (term.dtype().integer_range(), dtype.integer_range()) {
+        for (is_narrower, row, limit) in
+            [(from.0 < to.0, &table::max, to.0), (from.1 > to.1, &table::min, to.1)]
+        {
+            if is_narrower {
+                value = Node::apply(row, [&value, &Node::whole(limit, term.dtype())]);
+            }
+        }
+    }
+    term.with_value(value.cast(dtype))
+}

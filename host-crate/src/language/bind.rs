@@ -1,0 +1,220 @@
+//! Giving a program's names their values, statement by statement.
+
+use std::collections::BTreeSet;
+
+use super::bindings::Binding;
+use super::functions::{Arithmetic, expect_real, functions};
+use super::lexer::{self, Literal};
+use super::parser::{Item, ItemKind, Statement};
+use super::source::{Outcome, Span, fault, suggestion};
+use super::typed::Typed;
+use super::{Bindings, Layer, Layers, Program};
+use crate::error::fail;
+use crate::expr::{Domain, Node, Term, all};
+use crate::operations::table;
+use crate::{DType, Error, Expr, Result, View};
+
+const CONSTANTS: [&str; 4] = ["pi", "nan", "inf", "nodata"];
+
+pub(super) fn bind<'a>(program: &Program, bindings: &Bindings<'a>) -> Result<Layers<'a>> {
+    let domain = checked_domain(bindings)?;
+    let text = &program.sources.text;
+    let mut scope = Scope::new(text, bindings);
+    let mut layers = Vec::with_capacity(program.statements.len());
+    for statement in &program.statements {
+        let (term, roundings) =
+            scope.statement(statement).map_err(|fault| program.sources.explain(&fault))?;
+        let roundings = roundings.iter().map(|&rounding| &scope.arithmetic.roundings[rounding]);
+        let roundings = roundings.map(|rounding| {
+            (
+                text[rounding.span.clone()].to_owned(),
+                Expr::new(rounding.condition.clone(), Ok(domain.clone())),
+            )
+        });
+        layers.push(Layer {
+            name: statement.name.clone().map(|name| text[name].to_owned()),
+            expr: Expr::new(term, Ok(domain.clone())),
+            roundings: roundings.collect(),
+        });
+    }
+    let unused = scope.entries[..bindings.names.len()].iter().filter(|entry| !entry.is_used);
+    Ok(Layers { layers, unused: unused.map(|entry| entry.name.to_owned()).collect() })
+}
+
+/// The device and shape of all that is bound, once its names are found usable.
+fn checked_domain(bindings: &Bindings<'_>) -> Result<Domain> {
+    let mut seen: Vec<(&str, Result<Domain>)> = Vec::new();
+    for (name, binding) in &bindings.names {
+        if !lexer::is_name(name) {
+            fail!(
+                Argument,
+                "`{name}` is not a name: use letters, digits and `_`, and no digit first"
+            );
+        }
+        if CONSTANTS.contains(&name.as_str()) {
+            fail!(
+                Argument,
+                "`{name}` is a constant, so it cannot name an input, a scalar or a table"
+            );
+        }
+        let domain = Ok(match binding {
+            Binding::Input(input) => input.domain()?.clone(),
+            Binding::Table(table) => Domain { device: Some(table.device().clone()), shape: None },
+            Binding::Scalar(_) => Domain::default(),
+        });
+        for (earlier, earlier_domain) in &seen {
+            if earlier == name {
+                fail!(Argument, "`{name}` is given twice");
+            }
+            Domain::join(earlier_domain, &domain).map_err(|error| {
+                Error::new(error.kind(), format!("`{earlier}` and `{name}` do not fit: {error}"))
+            })?;
+        }
+        seen.push((name, domain));
+    }
+    seen.iter().fold(Ok(Domain::default()), |all, (_, next)| Domain::join(&all, next))
+}
+
+enum Meaning<'p> {
+    /// With the roundings on which it depends.
+    Value(Typed, BTreeSet<usize>),
+    Table(&'p View<'p>),
+}
+
+struct Entry<'p> {
+    name: &'p str,
+    meaning: Meaning<'p>,
+    is_used: bool,
+}
+
+struct Scope<'p> {
+    text: &'p str,
+    /// The bindings, and then the assignments. A later entry shadows an earlier one.
+    entries: Vec<Entry<'p>>,
+    arithmetic: Arithmetic,
+}
+
+impl<'p> Scope<'p> {
+    fn new(text: &'p str, bindings: &'p Bindings<'p>) -> Self {
+        let arithmetic = Arithmetic::new(bindings.chosen_precision(), bindings.zero_safe);
+        let entry = |(name, binding): &'p (String, Binding<'p>)| {
+            let value = |typed| Meaning::Value(typed, BTreeSet::new());
+            let meaning = match binding {
+                Binding::Input(input) => {
+                    value(Typed::new(arithmetic.in_precision(&input.term), &(0..0)))
+                }
+                Binding::Scalar(scalar) => {
+                    value(Typed::number(*scalar, arithmetic.precision, Node::scalar, &(0..0)))
+                }
+                Binding::Table(table) => Meaning::Table(table),
+            };
+            Entry { name, meaning, is_used: false }
+        };
+        Self { text, entries: bindings.names.iter().map(entry).collect(), arithmetic }
+    }
+
+    /// The statement's value, and the roundings on which it depends.
+    fn statement(&mut self, statement: &Statement) -> Outcome<(Term, BTreeSet<usize>)> {
+        let mut stack = Vec::new();
+        for item in &statement.items {
+            let operand_count = match item.kind {
+                ItemKind::Number(_) | ItemKind::Name => 0,
+                ItemKind::Unary(_) | ItemKind::Lookup { .. } => 1,
+                ItemKind::Binary(_) => 2,
+                ItemKind::Select => 3,
+                ItemKind::Call { arguments } => arguments,
+            };
+            let operands = stack.split_off(stack.len() - operand_count);
+            let value = self.item(item, &operands.iter().collect::<Vec<_>>())?;
+            let span = operands.iter().fold(item.extent.clone(), |span: Span, operand: &Typed| {
+                span.start.min(operand.span.start)..span.end.max(operand.span.end)
+            });
+            stack.push(Typed { span, ..value });
+        }
+        let value = stack.pop().expect("the parser leaves one value");
+        let roundings = std::mem::take(&mut self.arithmetic.current_roundings);
+        if let Some(span) = &statement.name {
+            let name = &self.text[span.clone()];
+            if CONSTANTS.contains(&name) {
+                return fault(span, format!("`{name}` is a constant, and cannot be assigned"));
+            }
+            let meaning = Meaning::Value(value.clone(), roundings.clone());
+            self.entries.push(Entry { name, meaning, is_used: false });
+        }
+        Ok((value.term, roundings))
+    }
+
+    fn item(&mut self, Item { kind, span, .. }: &Item, operands: &[&Typed]) -> Outcome<Typed> {
+        let arithmetic = &mut self.arithmetic;
+        match *kind {
+            ItemKind::Number(literal) => Ok(Typed::literal(literal, arithmetic.precision, span)),
+            ItemKind::Name => self.value(span),
+            ItemKind::Unary(symbol) => arithmetic.unary(symbol, operands[0], span),
+            ItemKind::Binary(symbol) => arithmetic.binary(symbol, operands[0], operands[1], span),
+            ItemKind::Select => arithmetic.select(operands[0], operands[1], operands[2], span),
+            ItemKind::Call { .. } => arithmetic.call(&self.text[span.clone()], operands, span),
+            ItemKind::Lookup { ref table } => self.lookup(table, operands[0]),
+        }
+    }
+
+    fn value(&mut self, span: &Span) -> Outcome<Typed> {
+        let name = &self.text[span.clone()];
+        let real = |narrow, wide| {
+            Ok(Typed::literal(Literal::Real(narrow, wide), self.arithmetic.precision, span))
+        };
+        match name {
+            "pi" => return real(std::f32::consts::PI, std::f64::consts::PI),
+            "nan" => return real(f32::NAN, f64::NAN),
+            "inf" => return real(f32::INFINITY, f64::INFINITY),
+            // As the narrowest of values, it takes the type of whatever it meets.
+            "nodata" => {
+                return Ok(Typed { whole: Some(0), ..Typed::new(Term::nodata(DType::Bool), span) });
+            }
+            _ => {}
+        }
+        match find(&mut self.entries, name) {
+            Some(Meaning::Value(value, roundings)) => {
+                self.arithmetic.current_roundings.extend(roundings);
+                Ok(value.clone())
+            }
+            Some(Meaning::Table(_)) => {
+                fault(span, format!("`{name}` is a table: write `lookup({name}, index)`"))
+            }
+            None if functions().any(|(function, _)| function == name) => fault(
+                span,
+                format!("unknown name `{name}`; the function of that name needs arguments"),
+            ),
+            None => {
+                let known = self.entries.iter().map(|entry| entry.name).chain(CONSTANTS);
+                fault(span, format!("unknown name `{name}`{}", suggestion(name, known)))
+            }
+        }
+    }
+
+    fn lookup(&mut self, table: &Span, index: &Typed) -> Outcome<Typed> {
+        let name = &self.text[table.clone()];
+        let Some(&Meaning::Table(view)) = find(&mut self.entries, name) else {
+            let tables =
+                self.entries.iter().filter(|entry| matches!(entry.meaning, Meaning::Table(_)));
+            let nearest = suggestion(name, tables.map(|entry| entry.name));
+            return fault(table, format!("`{name}` is not a table{nearest}"));
+        };
+        expect_real("lookup", &[index])?;
+        let mut index = index.term.clone();
+        if index.dtype().is_real() {
+            // This fails for NaN too, which the cast would turn into 0.
+            let inside = Node::apply(&table::ge, [&index.value, &Node::whole(0, index.dtype())]);
+            index.valid = all([&index.valid, &Some(inside)]);
+        }
+        Ok(Typed::new(
+            self.arithmetic.in_precision(&index.lookup(view.region.bytes(), view.dtype())),
+            table,
+        ))
+    }
+}
+
+fn find<'e, 'p>(entries: &'e mut [Entry<'p>], name: &str) -> Option<&'e Meaning<'p>> {
+    let entry = entries.iter_mut().rfind(|entry| entry.name == name)?;
+    entry.is_used = true;
+    Some(&entry.meaning)
+}
