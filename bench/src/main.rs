@@ -41,6 +41,9 @@ struct Options {
     /// Leave out the peers that are written in this language.
     #[arg(long, value_parser = ["cuda", "python"])]
     without: Vec<String>,
+    /// Compile the CUDA C++ peers for a later run, and time nothing.
+    #[arg(long)]
+    compile_only: bool,
 }
 
 fn main() -> Result<ExitCode> {
@@ -56,10 +59,13 @@ fn main() -> Result<ExitCode> {
     let suites: Vec<_> = SUITES.iter().filter(|suite| is_chosen(suite.0)).collect();
 
     let peers = peers::Peers::new(&options.without);
-    let gpu = uses_gpu.then(|| Device::gpu(0)).transpose()?;
     if uses_gpu {
         peers.compile(suites.iter().map(|suite| suite.0).chain(["ceilings"]));
     }
+    if options.compile_only {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let gpu = uses_gpu.then(|| Device::gpu(0)).transpose()?;
     let bench = Bench::new(gpu, (wanted != Some("gpu")).then(Device::cpu), peers);
 
     let mut outcome = ExitCode::SUCCESS;
