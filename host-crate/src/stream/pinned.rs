@@ -1,0 +1,163 @@
+//! Pinned memory, and copies that run beside the GPU's kernels.
+
+use std::ffi::c_uint;
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cust::sys::{CUstream, CUstream_flags};
+use rayon::prelude::*;
+
+use super::ends::Column;
+use super::slots::{Room, Slot};
+use crate::cuda::Queue;
+use crate::cuda::driver::{self, Code};
+use crate::device::Backend;
+use crate::{Device, Result};
+
+// As in `driver`: cust links the library, but cannot be trusted with its codes.
+unsafe extern "C" {
+    fn cuMemHostAlloc(start: *mut *mut u8, bytes: usize, flags: c_uint) -> Code;
+    fn cuMemFreeHost(start: *mut u8) -> Code;
+    fn cuMemHostGetFlags(flags: *mut c_uint, byte: *mut u8) -> Code;
+}
+
+/// Pinned for every GPU, not only the one that asked.
+const PORTABLE: c_uint = 1;
+
+pub(super) struct Pinned {
+    queue: Arc<Queue>,
+    start: *mut u8,
+}
+
+impl Pinned {
+    pub fn zeroed(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {
+        let mut start = null_mut();
+        queue.bind()?;
+        // SAFETY: the context is current, and on success the memory has room for `bytes`.
+        unsafe {
+            cuMemHostAlloc(&mut start, bytes.max(1), PORTABLE).check("pin host memory")?;
+            start.write_bytes(0, bytes);
+        }
+        Ok(Self { queue: queue.clone(), start })
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        if self.queue.bind().is_ok() {
+            // SAFETY: the memory is ours, and every copy is waited for by whoever starts it.
+            let _ = unsafe { cuMemFreeHost(self.start) };
+        }
+    }
+}
+
+/// A CUDA stream for the copies in one direction.
+pub(super) struct Copier {
+    queue: Arc<Queue>,
+    stream: CUstream,
+    /// A thread of rayon's that waited here for rayon's other threads might wait for ever.
+    may_use_rayon: bool,
+}
+
+// SAFETY: any thread may use the driver's handles, and each call binds the context first.
+unsafe impl Send for Copier {}
+
+impl Copier {
+    /// None for the CPU, which copies nothing.
+    pub fn new(device: &Device) -> Result<Option<Self>> {
+        let Backend::Cuda(gpu) = device.backend() else { return Ok(None) };
+        let mut stream = null_mut();
+        gpu.queue.bind()?;
+        // SAFETY: the context is current.
+        unsafe {
+            driver::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
+        }
+        .check("make a stream")?;
+        let may_use_rayon = rayon::current_thread_index().is_none();
+        Ok(Some(Self { queue: gpu.queue.clone(), stream, may_use_rayon }))
+    }
+
+    /// Whether the column is a slice in pinned memory.
+    pub fn reaches(&self, column: &Column) -> bool {
+        let first = column.part(&(0..0)).filter(|_| self.queue.bind().is_ok());
+        // SAFETY: the driver only looks the address up.
+        first.is_some_and(
+            |first| unsafe { cuMemHostGetFlags(&mut 0, first.cast()) } == Code::SUCCESS,
+        )
+    }
+
+    pub fn upload(&self, slot: &mut Slot, range: &Range<usize>) -> Result<()> {
+        self.copy_all(slot, range, |room, address, pinned, bytes| {
+            if let (Some(host), Some(part)) = (&mut room.host, room.column.part(range)) {
+                // SAFETY: the stream borrows the slice.
+                self.stage(unsafe { &*part }, &mut host[..bytes]);
+            }
+            // SAFETY: both sides have `bytes`, and are left alone until `copy_all` has waited.
+            unsafe { driver::cuMemcpyHtoDAsync_v2(address, pinned, bytes, self.stream) }
+                .check("copy to the GPU")
+        })
+    }
+
+    pub fn download(&self, slot: &mut Slot, range: &Range<usize>) -> Result<()> {
+        self.copy_all(slot, range, |_, address, pinned, bytes| {
+            // SAFETY: as in `upload`. An output's slice is borrowed for writing.
+            unsafe { driver::cuMemcpyDtoHAsync_v2(pinned, address, bytes, self.stream) }
+                .check("copy from the GPU")
+        })?;
+        for room in &slot.rooms {
+            if let (Some(host), Some(part)) = (&room.host, room.column.part(range)) {
+                // SAFETY: the stream borrows the slice for writing, and no kernel sees it.
+                self.stage(&host[..part.len()], unsafe { &mut *part });
+            }
+        }
+        Ok(())
+    }
+
+    /// Has `start` begin a copy for each column, given its device address, its pinned address and
+    /// its length in bytes. Waits for those that began, even after an error.
+    fn copy_all(
+        &self,
+        slot: &mut Slot,
+        range: &Range<usize>,
+        start: impl Fn(&mut Room, u64, *mut u8, usize) -> Result<()>,
+    ) -> Result<()> {
+        self.queue.bind()?;
+        let started = slot.rooms.iter_mut().filter(|_| !range.is_empty()).try_for_each(|room| {
+            let staged = room.host.as_mut().map(|host| host.as_mut_ptr());
+            let pinned = staged.or(room.column.part(range).map(|part| part.cast()));
+            let (Some(array), Some(pinned)) = (&room.array, pinned) else {
+                unreachable!("on a GPU, a column has an array, and a buffer or a slice");
+            };
+            let (address, bytes) = (array.region.address, range.len() * array.dtype().size());
+            self.queue.note(|activity| activity.bytes_transferred += bytes as u64);
+            start(room, address, pinned, bytes)
+        });
+        // SAFETY: the stream is alive.
+        started.and(unsafe { driver::cuStreamSynchronize(self.stream) }.check("finish a copy"))
+    }
+
+    /// One core copies memory at a fraction of the bus's speed.
+    fn stage(&self, from: &[u8], to: &mut [u8]) {
+        const SHARE: usize = 1 << 20;
+        if self.may_use_rayon {
+            let shares = to.par_chunks_mut(SHARE).zip(from.par_chunks(SHARE));
+            shares.for_each(|(to, from)| to.copy_from_slice(from));
+        } else {
+            to.copy_from_slice(from);
+        }
+    }
+}
+
+impl Drop for Copier {
+    fn drop(&mut self) {
+        if self.queue.bind().is_ok() {
+            // SAFETY: the stream is ours, and idle.
+            let _ = unsafe { driver::cuStreamDestroy_v2(self.stream) };
+        }
+    }
+}
