@@ -1,0 +1,35 @@
+//! `selp devices`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use selp::Device;
+
+use crate::device::{DeviceChoice, suggest_gpu_build};
+use crate::report;
+
+/// List the devices that --device can name
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  selp devices\n  selp devices --device gpu:1   # fails unless it opens"
+)]
+pub struct Arguments {}
+
+pub fn run(choice: DeviceChoice) -> Result<()> {
+    let mut stdout = std::io::stdout();
+    writeln!(stdout, "{}", Device::cpu())?;
+    let gpus = Device::gpu_names()?;
+    for (index, name) in gpus.iter().enumerate() {
+        writeln!(stdout, "gpu:{index} ({name})")?;
+    }
+    if let DeviceChoice::Gpu(index) = choice {
+        Device::gpu(index)?;
+    }
+    if !cfg!(feature = "cuda") {
+        report::note("this build runs on the CPU only: GPUs need `--features cuda`");
+    } else if gpus.is_empty() {
+        report::note("the NVIDIA driver sees no GPU");
+    }
+    suggest_gpu_build();
+    Ok(())
+}

@@ -1,0 +1,27 @@
+//! The commands, a file each.
+
+mod demo;
+mod devices;
+mod eval;
+
+use anyhow::Result;
+
+use crate::device::DeviceChoice;
+
+#[derive(clap::Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, once")]
+pub enum Command {
+    Eval(eval::Arguments),
+    Demo(demo::Arguments),
+    Devices(devices::Arguments),
+}
+
+impl Command {
+    pub fn run(self, device: DeviceChoice) -> Result<()> {
+        match self {
+            Self::Eval(arguments) => eval::run(arguments, device),
+            Self::Demo(arguments) => demo::run(arguments, device),
+            Self::Devices(_) => devices::run(device),
+        }
+    }
+}

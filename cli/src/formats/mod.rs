@@ -1,0 +1,206 @@
+//! File formats. Every reader and writer works a piece at a time, in bounded memory.
+//!
+//! Elements are counted in row-major order, and travel as little-endian bytes: the library
+//! builds for no other order.
+
+mod npy;
+mod number;
+mod png;
+pub mod table;
+mod tiff;
+
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use selp::DType;
+
+pub use self::number::Number;
+pub use self::tiff::Georeference;
+use crate::{limits, pictures};
+
+/// What a file holds.
+pub struct Description {
+    pub dtype: DType,
+    /// The shape of one band.
+    pub shape: Vec<usize>,
+    /// An entry for each band.
+    pub nodata: Vec<Option<Number>>,
+    pub georeference: Option<Georeference>,
+    /// What the user should know about how the file is read.
+    pub notices: Vec<String>,
+    /// How many rows are decoded together, or `None` where any range is as cheap as another.
+    pub block_rows: Option<usize>,
+}
+
+impl Description {
+    /// One band, and nothing else to say about it.
+    fn plain(dtype: DType, shape: Vec<usize>) -> Self {
+        let notices = Vec::new();
+        Self { dtype, shape, nodata: vec![None], georeference: None, notices, block_rows: None }
+    }
+
+    pub fn bands(&self) -> usize {
+        self.nodata.len()
+    }
+}
+
+/// A band to read, counted from 0, and where its bytes go.
+pub type BandBuffer<'a> = (usize, &'a mut [u8]);
+
+/// An open file. Reading on from the last range is fastest.
+pub trait Reader: Send {
+    /// Fills each buffer with `elements` of its band. They are whole rows, if the file has
+    /// [`Description::block_rows`].
+    fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()>;
+}
+
+/// A file being written, from its first element to its last.
+pub trait Writer: Send {
+    fn write(&mut self, elements: &[u8]) -> Result<()>;
+
+    fn finish(self: Box<Self>) -> Result<()>;
+
+    /// How many rows are encoded together, if that matters.
+    fn block_rows(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// What a file is to hold.
+pub struct Layer<'a> {
+    pub name: &'a str,
+    pub dtype: DType,
+    pub shape: &'a [usize],
+    pub nodata: Option<Number>,
+    pub georeference: Option<&'a Georeference>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Npy,
+    Tiff,
+    Png,
+    Csv,
+    Tsv,
+}
+
+impl Format {
+    /// The format that a path's ending names, in any letter case.
+    pub fn of(path: &Path) -> Result<Self> {
+        Ok(match ending(path).as_str() {
+            "npy" => Self::Npy,
+            "tif" | "tiff" => Self::Tiff,
+            "png" => Self::Png,
+            "csv" | "txt" => Self::Csv,
+            "tsv" => Self::Tsv,
+            _ => bail!(
+                "cannot tell the format of {}: end its name in .tif, .npy, .png, .csv or .tsv",
+                path.display()
+            ),
+        })
+    }
+
+    pub fn create(self, file: File, layer: &Layer) -> Result<Box<dyn Writer>> {
+        ensure!(
+            self == Self::Npy || !layer.dtype.is_complex(),
+            "only .npy holds complex values: write that, or a real part of them such as abs(z)"
+        );
+        Ok(match self {
+            Self::Npy => Box::new(npy::NpyWriter::new(file, layer)?),
+            Self::Tiff => Box::new(tiff::TiffWriter::new(file, layer)?),
+            Self::Png => Box::new(pictures::MapWriter::new(file, layer)?),
+            Self::Csv => Box::new(table::GridWriter::new(file, layer, b',')),
+            Self::Tsv => Box::new(table::GridWriter::new(file, layer, b'\t')),
+        })
+    }
+}
+
+/// A path's ending, in lower case and without its dot.
+pub fn ending(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The name of a file that accompanies `path`.
+pub fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Opens an array in the format that its ending names.
+pub fn open(path: &Path) -> Result<(Description, Box<dyn Reader>)> {
+    let failure = || format!("cannot read {}", path.display());
+    let file = open_file(path).with_context(failure)?;
+    match Format::of(path)? {
+        Format::Npy => npy::open(file),
+        Format::Tiff => tiff::open(file, path),
+        Format::Png => png::open(file),
+        format @ (Format::Csv | Format::Tsv) => table::open_grid(file, format),
+    }
+    .with_context(failure)
+}
+
+fn open_file(path: &Path) -> Result<File> {
+    let metadata = path.metadata()?;
+    ensure!(!metadata.is_dir(), "it is a folder");
+    ensure!(metadata.is_file(), "it is not a regular file: save the data first");
+    ensure!(metadata.len() > 0, "it is empty");
+    Ok(File::open(path)?)
+}
+
+fn check_image_size(width: usize, height: usize) -> Result<()> {
+    ensure!(
+        width.max(height) <= limits::SIDE && width as u64 * height as u64 <= limits::ELEMENTS,
+        "it claims {width} × {height} pixels, and the limits are {} a side and {} in all",
+        limits::SIDE,
+        limits::ELEMENTS
+    );
+    Ok(())
+}
+
+fn check_decoded_size(what: &str, bytes: u128) -> Result<()> {
+    ensure!(
+        bytes <= limits::DECODED_BYTES as u128,
+        "{what} claims {} MiB, and the limit is {} MiB",
+        bytes >> 20,
+        limits::DECODED_BYTES >> 20
+    );
+    Ok(())
+}
+
+/// Reverses the bytes of each word of `size` bytes.
+fn swap_bytes(bytes: &mut [u8], size: usize) {
+    match size {
+        2 => bytes.as_chunks_mut::<2>().0.iter_mut().for_each(|word| word.reverse()),
+        4 => bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|word| word.reverse()),
+        8 => bytes.as_chunks_mut::<8>().0.iter_mut().for_each(|word| word.reverse()),
+        _ => {}
+    }
+}
+
+/// Copies band `band` out of pixels that interleave `bands` samples of `size` bytes.
+fn extract_band(pixels: &[u8], size: usize, bands: usize, band: usize, output: &mut [u8]) {
+    fn extract<const SIZE: usize>(pixels: &[u8], bands: usize, band: usize, output: &mut [u8]) {
+        let pixels = pixels.as_chunks::<SIZE>().0.chunks_exact(bands);
+        for (sample, pixel) in output.as_chunks_mut::<SIZE>().0.iter_mut().zip(pixels) {
+            *sample = pixel[band];
+        }
+    }
+    match size {
+        _ if bands == 1 => output.copy_from_slice(pixels),
+        1 => extract::<1>(pixels, bands, band, output),
+        2 => extract::<2>(pixels, bands, band, output),
+        4 => extract::<4>(pixels, bands, band, output),
+        _ => extract::<8>(pixels, bands, band, output),
+    }
+}
+
+/// Turns the f16 values in the first half of `bytes` into f32 values that fill it.
+fn widen_halves(bytes: &mut [u8]) {
+    for index in (0..bytes.len() / 4).rev() {
+        let value = half::f16::from_ne_bytes([bytes[2 * index], bytes[2 * index + 1]]);
+        bytes[4 * index..][..4].copy_from_slice(&value.to_f32().to_ne_bytes());
+    }
+}

@@ -1,0 +1,272 @@
+//! A TIFF's pixels. `tiff-reader` decodes strips and tiles in parallel; this file decides which,
+//! so that each is decoded once however the pieces and bands fall.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use selp::DType;
+use tiff_core::{ByteOrder, Compression, PhotometricInterpretation, RasterLayout};
+use tiff_reader::{OpenOptions, ParseBudgets, TiffError, TiffFile};
+
+use super::metadata;
+use crate::formats::{BandBuffer, Description, Reader};
+use crate::formats::{check_decoded_size, check_image_size};
+use crate::formats::{extract_band, swap_bytes, widen_halves};
+use crate::limits;
+
+/// Decoded rows of one plane: of one band in a planar file, else of all bands interleaved.
+#[derive(Clone, Default)]
+struct Stripe {
+    rows: Range<usize>,
+    bytes: Vec<u8>,
+}
+
+struct TiffReader {
+    file: File,
+    tiff: TiffFile,
+    layout: RasterLayout,
+    dtype: DType,
+    block_width: usize,
+    block_height: usize,
+    /// Where each block starts, by plane, row and column, or `None` for a sparse one.
+    blocks: Vec<Option<u64>>,
+    /// Whether rows lie in the file as they are, so that even a huge strip can be read in part.
+    raw_strips: bool,
+    /// For each band, the element that its sparse blocks are full of.
+    sparse_fill: Vec<[u8; 8]>,
+    stripes: Vec<Stripe>,
+}
+
+fn explain(error: TiffError) -> anyhow::Error {
+    match error {
+        TiffError::Truncated { .. } | TiffError::OffsetOutOfBounds { .. } => {
+            anyhow!("it is cut off or damaged: {error}")
+        }
+        TiffError::DecompressionFailed { .. } => anyhow!("it is damaged: {error}"),
+        TiffError::UnsupportedSampleFormat(5 | 6) => {
+            anyhow!("it holds complex values, which are read only from .npy")
+        }
+        other => anyhow!("{other}"),
+    }
+}
+
+pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
+    let options = OpenOptions {
+        block_cache_bytes: 0,
+        block_cache_slots: 0,
+        parse_budgets: ParseBudgets {
+            max_tag_value_bytes: limits::METADATA_BYTES,
+            max_metadata_value_bytes: limits::METADATA_BYTES,
+            ..ParseBudgets::default()
+        },
+        decode_output_bytes: usize::MAX,
+    };
+    let tiff = TiffFile::open_with_options(path, options).map_err(explain)?;
+    let mut reader = TiffReader::new(file, tiff)?;
+    let layout = reader.layout;
+
+    let mut description = Description::plain(reader.dtype, vec![layout.height, layout.width]);
+    description.nodata = vec![None; layout.samples_per_pixel];
+    description.block_rows = Some(if reader.raw_strips { 1 } else { reader.block_height });
+    metadata::describe(&reader.tiff, path, &mut description)?;
+    for (fill, nodata) in reader.sparse_fill.iter_mut().zip(&description.nodata) {
+        if let Some(nodata) = nodata {
+            nodata.store(reader.dtype, &mut fill[..reader.dtype.size()]);
+        }
+    }
+    Ok((description, Box::new(reader)))
+}
+
+fn element_type(layout: &RasterLayout) -> DType {
+    let by_size = match layout.sample_format {
+        2 => [DType::I8, DType::I16, DType::I32, DType::I64],
+        3 => [DType::F32, DType::F32, DType::F32, DType::F64],
+        _ => [DType::U8, DType::U16, DType::U32, DType::U64],
+    };
+    by_size[layout.bytes_per_sample.ilog2() as usize]
+}
+
+impl TiffReader {
+    /// Checks everything that the header claims, before any of it is allocated.
+    fn new(file: File, tiff: TiffFile) -> Result<Self> {
+        let image = tiff.ifd(0).ok().context("it holds no image")?;
+        let layout = image.raster_layout().map_err(explain)?;
+        check_image_size(layout.width, layout.height)?;
+        let compression = Compression::from_code(image.compression());
+        if matches!(compression, None | Some(Compression::OldJpeg)) {
+            bail!(
+                "its compression (code {}) is not supported: \
+                 convert it with `gdal_translate -co COMPRESS=DEFLATE`",
+                image.compression()
+            );
+        }
+
+        let (size, offsets, lengths) = match image.tile_width().zip(image.tile_height()) {
+            Some(size) => (size, image.tile_offsets(), image.tile_byte_counts()),
+            None => {
+                let size = (image.width(), image.rows_per_strip().min(image.height()));
+                (size, image.strip_offsets(), image.strip_byte_counts())
+            }
+        };
+        let (block_width, block_height) = (size.0 as usize, size.1 as usize);
+        ensure!(block_width > 0 && block_height > 0, "it is damaged: its blocks have no size");
+        let planes = if layout.planar_configuration == 2 { layout.samples_per_pixel } else { 1 };
+        let pixel_bytes = layout.samples_per_pixel / planes * layout.bytes_per_sample;
+        let (across, down) =
+            (layout.width.div_ceil(block_width), layout.height.div_ceil(block_height));
+        let raw_strips = compression == Some(Compression::None)
+            && !image.is_tiled()
+            && !layout.is_bit_packed()
+            && (layout.predictor, image.fill_order()) == (1, 1)
+            && image.photometric_interpretation_enum() != Some(PhotometricInterpretation::YCbCr);
+        let row_bytes = (across * block_width) as u128 * pixel_bytes as u128;
+        let decoded_rows = if raw_strips { 1 } else { block_height as u128 };
+        check_decoded_size("one strip or row of tiles", row_bytes * decoded_rows)?;
+
+        let (offsets, lengths) = (offsets.unwrap_or_default(), lengths.unwrap_or_default());
+        let (listed, needed) = (offsets.len().min(lengths.len()), across * down * planes);
+        ensure!(
+            listed >= needed,
+            "it is damaged: it lists {listed} strips or tiles, where {} × {} pixels need {needed}",
+            layout.width,
+            layout.height
+        );
+        let file_length = file.metadata()?.len();
+        let mut blocks = Vec::with_capacity(needed);
+        for (index, (&offset, &length)) in offsets.iter().zip(&lengths).take(needed).enumerate() {
+            let stored = offset != 0 && length != 0;
+            let rows = block_height.min(layout.height - index / across % down * block_height);
+            let length = if raw_strips { row_bytes as u64 * rows as u64 } else { length };
+            let end = offset.saturating_add(length);
+            ensure!(
+                !stored || end <= file_length,
+                "it is cut off: it ends at byte {file_length}, and its pixels go on to byte {end}"
+            );
+            blocks.push(stored.then_some(offset));
+        }
+        Ok(Self {
+            dtype: element_type(&layout),
+            sparse_fill: vec![[0; 8]; layout.samples_per_pixel],
+            stripes: vec![Stripe::default(); planes],
+            file,
+            tiff,
+            layout,
+            block_width,
+            block_height,
+            blocks,
+            raw_strips,
+        })
+    }
+
+    fn bands_per_plane(&self) -> usize {
+        self.layout.samples_per_pixel / self.stripes.len()
+    }
+
+    fn row_bytes(&self) -> usize {
+        self.layout.width * self.bands_per_plane() * self.layout.bytes_per_sample
+    }
+
+    /// The blocks that a row of a plane crosses.
+    fn blocks_at(&self, plane: usize, row: usize) -> &[Option<u64>] {
+        let across = self.layout.width.div_ceil(self.block_width);
+        let down = self.layout.height.div_ceil(self.block_height);
+        &self.blocks[(plane * down + row / self.block_height) * across..][..across]
+    }
+
+    /// Decodes the first of `wanted`, and as many more as are worth holding at once.
+    fn decode(&mut self, plane: usize, wanted: Range<usize>) -> Result<()> {
+        /// Keeps one band of a file with hundreds from costing the memory of them all.
+        const STRIPE_BYTES: usize = 32 << 20;
+
+        self.stripes[plane] = Stripe::default();
+        let unit = if self.raw_strips { 1 } else { self.block_height };
+        let start = wanted.start / unit * unit;
+        let end = wanted.end.min(start + (STRIPE_BYTES / self.row_bytes()).max(unit));
+        let rows = start..end.next_multiple_of(unit).min(self.layout.height);
+        let (tiff, width) = (&self.tiff, self.layout.width);
+        let bytes = if self.raw_strips {
+            self.read_raw(plane, rows.clone())?
+        } else if self.stripes.len() > 1 {
+            tiff.read_band_window_bytes(0, plane, start, 0, rows.len(), width).map_err(explain)?
+        } else {
+            tiff.read_window_bytes(0, start, 0, rows.len(), width).map_err(explain)?
+        };
+        self.stripes[plane] = Stripe { rows, bytes };
+        Ok(())
+    }
+
+    fn read_raw(&self, plane: usize, rows: Range<usize>) -> Result<Vec<u8>> {
+        let (mut file, row_bytes) = (&self.file, self.row_bytes());
+        let mut bytes = vec![0; rows.len() * row_bytes];
+        let mut row = rows.start;
+        while row < rows.end {
+            let end = (row + 1).next_multiple_of(self.block_height).min(rows.end);
+            if let Some(offset) = self.blocks_at(plane, row)[0] {
+                file.seek(SeekFrom::Start(offset + (row % self.block_height * row_bytes) as u64))?;
+                file.read_exact(
+                    &mut bytes[(row - rows.start) * row_bytes..(end - rows.start) * row_bytes],
+                )?;
+            }
+            row = end;
+        }
+        if self.tiff.byte_order() == ByteOrder::BigEndian {
+            swap_bytes(&mut bytes, self.layout.bytes_per_sample);
+        }
+        Ok(bytes)
+    }
+
+    /// Copies decoded rows of one band, with nodata where the file leaves a block out.
+    fn copy_rows(&self, band: usize, rows: Range<usize>, output: &mut [u8]) {
+        let (bands, row_bytes) = (self.bands_per_plane(), self.row_bytes());
+        let (size, stored_size) = (self.dtype.size(), self.layout.bytes_per_sample);
+        let (plane, width) = (band / bands, self.layout.width);
+        let stripe = &self.stripes[plane];
+        for (row, output) in rows.zip(output.chunks_exact_mut(width * size)) {
+            let pixels = &stripe.bytes[(row - stripe.rows.start) * row_bytes..][..row_bytes];
+            let stored = &mut output[..width * stored_size];
+            extract_band(pixels, stored_size, bands, band % bands, stored);
+            if stored_size < size {
+                widen_halves(output);
+            }
+            let spans = output.chunks_mut(self.block_width * size);
+            for (span, _) in spans.zip(self.blocks_at(plane, row)).filter(|(_, at)| at.is_none()) {
+                for element in span.chunks_exact_mut(size) {
+                    element.copy_from_slice(&self.sparse_fill[band][..size]);
+                }
+            }
+        }
+    }
+}
+
+impl Reader for TiffReader {
+    fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()> {
+        let (width, bands_per_plane) = (self.layout.width, self.bands_per_plane());
+        let rows = elements.start / width..elements.end / width;
+        let mut planes: Vec<usize> = bands.iter().map(|(band, _)| band / bands_per_plane).collect();
+        planes.sort_unstable();
+        planes.dedup();
+        for plane in planes {
+            let mut row = rows.start;
+            while row < rows.end {
+                if !self.stripes[plane].rows.contains(&row) {
+                    self.decode(plane, row..rows.end)?;
+                }
+                let end = self.stripes[plane].rows.end.min(rows.end);
+                let skipped = (row - rows.start) * width * self.dtype.size();
+                for (band, output) in bands.iter_mut() {
+                    if *band / bands_per_plane == plane {
+                        self.copy_rows(*band, row..end, &mut output[skipped..]);
+                    }
+                }
+                row = end;
+            }
+            if self.stripes[plane].rows.end == rows.end {
+                self.stripes[plane] = Stripe::default();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! Tiled, Deflate-compressed GeoTIFF, which becomes BigTIFF past 4 GiB.
+
+use std::fs::File;
+
+use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
+use selp::DType;
+use tiff_core::{ByteOrder, Compression, PlanarConfiguration, Predictor, SampleFormat};
+use tiff_core::{Tag, TagValue};
+use tiff_writer::{ImageBuilder, ImageHandle, TiffVariant, WriteOptions};
+use zlib_rs::{DeflateConfig, ReturnCode, Strategy};
+
+use super::TAG_GDAL_NODATA;
+use crate::formats::{Layer, Writer};
+
+/// The side of a tile, as GDAL has it.
+const TILE: usize = 256;
+
+pub struct TiffWriter {
+    tiff: tiff_writer::TiffWriter<File>,
+    image: ImageHandle,
+    dtype: DType,
+    height: usize,
+    row_bytes: usize,
+    /// Rows encoded so far, over all bands.
+    rows_written: usize,
+    tiles_written: usize,
+    /// The start of a row of tiles whose end has yet to come.
+    pending: Vec<u8>,
+}
+
+impl TiffWriter {
+    pub fn new(file: File, layer: &Layer) -> Result<Self> {
+        let (bands, height, width) = match *layer.shape {
+            [] => (1, 1, 1),
+            [width] => (1, 1, width),
+            [height, width] => (1, height, width),
+            [bands, height, width] => (bands, height, width),
+            _ => bail!("a GeoTIFF has at most three axes, not {}: write .npy", layer.shape.len()),
+        };
+        let (Ok(bands @ 1..), Ok(rows @ 1..), Ok(columns @ 1..)) =
+            (u16::try_from(bands), u32::try_from(height), u32::try_from(width))
+        else {
+            bail!("a GeoTIFF cannot have the shape {:?}: write .npy", layer.shape);
+        };
+        let (format, predictor) = match layer.dtype.integer_range() {
+            _ if layer.dtype.is_real() => (SampleFormat::Float, Predictor::FloatingPoint),
+            Some((..0, _)) => (SampleFormat::Int, Predictor::Horizontal),
+            _ => (SampleFormat::Uint, Predictor::Horizontal),
+        };
+        let mut image = ImageBuilder::new(columns, rows)
+            .bits_per_sample(8 * layer.dtype.size() as u16)
+            .sample_format(format)
+            .tiles(TILE as u32, TILE as u32)
+            .compression(Compression::Deflate)
+            .predictor(predictor);
+        if bands > 1 {
+            image =
+                image.samples_per_pixel(bands).planar_configuration(PlanarConfiguration::Planar);
+        }
+        for tag in layer.georeference.map_or(&[][..], |georeference| georeference.tags()) {
+            image = image.tag(tag.clone());
+        }
+        if let Some(nodata) = layer.nodata {
+            image = image.tag(Tag::new(TAG_GDAL_NODATA, TagValue::Ascii(nodata.to_string())));
+        }
+        let options =
+            WriteOptions { byte_order: ByteOrder::LittleEndian, variant: TiffVariant::Auto };
+        let mut tiff = tiff_writer::TiffWriter::new(file, options).map_err(explain)?;
+        Ok(Self {
+            image: tiff.add_image(image)?,
+            tiff,
+            dtype: layer.dtype,
+            height,
+            row_bytes: width * layer.dtype.size(),
+            rows_written: 0,
+            tiles_written: 0,
+            pending: Vec::new(),
+        })
+    }
+
+    /// Writes every whole row of tiles at the start of `elements`, and gives the bytes it took.
+    fn write_tiles(&mut self, elements: &[u8]) -> Result<usize> {
+        let (dtype, row_bytes) = (self.dtype, self.row_bytes);
+        let tile_row_bytes = TILE * dtype.size();
+        let (mut tiles, mut taken) = (Vec::new(), 0);
+        loop {
+            let rows = TILE.min(self.height - self.rows_written % self.height);
+            let Some(stripe) = elements[taken..].get(..rows * row_bytes) else { break };
+            tiles.extend((0..row_bytes).step_by(tile_row_bytes).map(|left| (stripe, left)));
+            self.rows_written += rows;
+            taken += stripe.len();
+        }
+        let encode = |(stripe, left): (&[u8], usize)| {
+            let right = row_bytes.min(left + tile_row_bytes);
+            encode_tile(stripe.chunks_exact(row_bytes).map(|row| &row[left..right]), dtype)
+        };
+        for tile in tiles.into_par_iter().map(encode).collect::<Result<Vec<_>>>()? {
+            self.tiff.write_block_raw(&self.image, self.tiles_written, &tile).map_err(explain)?;
+            self.tiles_written += 1;
+        }
+        Ok(taken)
+    }
+}
+
+impl Writer for TiffWriter {
+    fn write(&mut self, elements: &[u8]) -> Result<()> {
+        let mut pending = std::mem::take(&mut self.pending);
+        if pending.is_empty() {
+            pending.extend_from_slice(&elements[self.write_tiles(elements)?..]);
+        } else {
+            pending.extend_from_slice(elements);
+            pending.drain(..self.write_tiles(&pending)?);
+        }
+        self.pending = pending;
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        self.tiff.finish().map(drop).map_err(explain)
+    }
+
+    fn block_rows(&self) -> Option<usize> {
+        Some(TILE)
+    }
+}
+
+fn explain(error: tiff_writer::Error) -> anyhow::Error {
+    match error {
+        tiff_writer::Error::Io(error) => error.into(),
+        other => other.into(),
+    }
+}
+
+/// Predicts and compresses one tile. What lies past the image's edge is padding.
+fn encode_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType) -> Result<Vec<u8>> {
+    let predict = match (dtype.is_real(), dtype.size()) {
+        (true, 4) => predict_reals::<4>,
+        (true, _) => predict_reals::<8>,
+        (false, 1) => predict_integers::<1>,
+        (false, 2) => predict_integers::<2>,
+        (false, 4) => predict_integers::<4>,
+        (false, _) => predict_integers::<8>,
+    };
+    let mut tile = vec![0; TILE * TILE * dtype.size()];
+    for (row, output) in rows.zip(tile.chunks_exact_mut(TILE * dtype.size())) {
+        predict(row, output);
+    }
+    let config = DeflateConfig { level: 1, strategy: Strategy::Rle, ..DeflateConfig::default() };
+    let mut compressed = vec![0; zlib_rs::compress_bound(tile.len())];
+    let (written, code) = zlib_rs::compress_slice(&mut compressed, &tile, config);
+    ensure!(code == ReturnCode::Ok, "compression failed: {code:?}");
+    Ok(written.to_vec())
+}
+
+#[inline(always)]
+fn to_bits<const SIZE: usize>(element: [u8; SIZE]) -> u64 {
+    let mut bytes = [0; 8];
+    bytes[..SIZE].copy_from_slice(&element);
+    u64::from_le_bytes(bytes)
+}
+
+/// TIFF's predictor 2: each value less the one to its left.
+fn predict_integers<const SIZE: usize>(row: &[u8], output: &mut [u8]) {
+    let mut left = 0;
+    for (&element, output) in row.as_chunks::<SIZE>().0.iter().zip(output.chunks_exact_mut(SIZE)) {
+        let value = to_bits(element);
+        output.copy_from_slice(&value.wrapping_sub(left).to_le_bytes()[..SIZE]);
+        left = value;
+    }
+}
+
+/// TIFF's predictor 3: the values' bytes in planes, the most significant first, and then each
+/// byte less the one before it.
+fn predict_reals<const SIZE: usize>(row: &[u8], output: &mut [u8]) {
+    // One byte of zero in front stands to the left of the first.
+    let mut planes = [0u8; 1 + 8 * TILE];
+    for (plane, bytes) in planes[1..].chunks_exact_mut(TILE).take(SIZE).enumerate() {
+        for (byte, &element) in bytes.iter_mut().zip(row.as_chunks::<SIZE>().0) {
+            *byte = (to_bits(element) >> (8 * (SIZE - 1 - plane))) as u8;
+        }
+    }
+    for ((output, byte), before) in output.iter_mut().zip(&planes[1..]).zip(&planes) {
+        *output = byte.wrapping_sub(*before);
+    }
+}

@@ -1,0 +1,31 @@
+//! How much a file or a command may ask for. Each limit is stated in `docs/`.
+
+/// Elements in one array.
+pub const ELEMENTS: u64 = 1 << 40;
+
+/// Axes of one array, as in NumPy.
+pub const AXES: usize = 64;
+
+/// The width or height of an image, in pixels.
+pub const SIDE: usize = 1 << 22;
+
+/// Bytes that have to be decoded at once: a strip, a row of tiles or an interlaced image.
+pub const DECODED_BYTES: usize = 1 << 30;
+
+/// Bytes of a `.npy` header, as in NumPy.
+pub const NPY_HEADER_BYTES: usize = 10_000;
+
+/// Bytes of a TIFF's tags, or of a file that lies beside it.
+pub const METADATA_BYTES: usize = 128 << 20;
+
+/// Bytes in one line of a text table.
+pub const LINE_BYTES: usize = 64 << 20;
+
+/// Bytes of a program, as in the library.
+pub const PROGRAM_BYTES: usize = 1 << 20;
+
+/// Inputs and tables of one command.
+pub const INPUTS: usize = 400;
+
+/// Outputs of one command.
+pub const OUTPUTS: usize = 100;

@@ -1,0 +1,48 @@
+//! What goes to stderr: notes, warnings and progress. A closed stderr is no reason to stop.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+pub fn line(text: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{text}");
+}
+
+pub fn note(text: impl Display) {
+    line(format_args!("note: {text}"));
+}
+
+pub fn warning(text: impl Display) {
+    line(format_args!("warning: {text}"));
+}
+
+/// A bar that appears on a terminal once the work has taken a second, and goes when it is dropped.
+pub struct Progress {
+    bar: ProgressBar,
+    hidden_until: Option<Instant>,
+}
+
+impl Progress {
+    pub fn new(total: u64) -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left");
+        let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
+            .with_style(style.expect("the template is sound"))
+            .with_finish(ProgressFinish::AndClear);
+        Self { bar, hidden_until: Some(Instant::now() + Duration::from_secs(1)) }
+    }
+
+    /// Says how much of the total is done.
+    pub fn set(&mut self, done: u64) {
+        if self.hidden_until.take_if(|until| Instant::now() >= *until).is_some() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.bar.set_position(done);
+    }
+}
+
+/// `1 value` or `2 values`.
+pub fn values(count: u64) -> String {
+    format!("{count} value{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,121 @@
+//! The flags that say what to compute: PROGRAM and SOURCE.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
+use encoding_rs_io::DecodeReaderBytes;
+
+use crate::arguments::{Nodata, Setting};
+use crate::formats::Number;
+use crate::limits;
+
+/// PROGRAM.
+#[derive(Args)]
+pub struct ProgramArguments {
+    #[command(flatten)]
+    pub(super) parts: Parts,
+
+    /// An array for the program; bands count from 1
+    #[arg(short, long = "input", value_name = "NAME=PATH[:BAND]")]
+    pub(super) inputs: Vec<OsString>,
+
+    /// A number for the program
+    #[arg(short, long = "scalar", value_name = "NAME=NUMBER")]
+    pub(super) scalars: Vec<Setting<Number>>,
+
+    /// One row or column of numbers, for lookup(NAME, index)
+    #[arg(long = "table", value_name = "NAME=PATH")]
+    pub(super) tables: Vec<OsString>,
+
+    /// The precision of all arithmetic [default: f32 if it holds every input exactly]
+    #[arg(long, value_parser = ["f32", "f64"])]
+    pub(super) precision: Option<String>,
+
+    /// Make each / a div_or_zero, and each * a mul_or_zero
+    #[arg(long)]
+    pub(super) zero_safe: bool,
+
+    /// The nodata of one input or of all, in place of the file's; `none` for no nodata
+    #[arg(long, value_name = "[NAME=]VALUE", allow_hyphen_values = true)]
+    pub(super) input_nodata: Vec<Setting<Nodata>>,
+}
+
+/// SOURCE: a file, or a program's last statement.
+#[derive(Args)]
+pub struct SourceArguments {
+    /// A file to read in place of a program; --where calls its values `x`
+    #[arg(value_name = "PATH[:BAND]", conflicts_with_all = ["expression", "file"])]
+    #[arg(required_unless_present_any = ["expression", "file"])]
+    pub(super) path: Option<OsString>,
+
+    #[command(flatten)]
+    pub(super) program: ProgramArguments,
+}
+
+enum Part {
+    Text(String),
+    File(PathBuf),
+}
+
+/// Each `-e` and `-f`, in the order given, which clap's derived parsers do not keep.
+pub(super) struct Parts(Vec<Part>);
+
+impl Parts {
+    /// Each part's origin and text.
+    pub fn read(&self) -> Result<Vec<(String, String)>> {
+        let read = |part: &Part| match part {
+            Part::Text(text) => Ok((String::new(), text.clone())),
+            Part::File(path) => read_program(path)
+                .map(|text| (path.display().to_string(), text))
+                .with_context(|| format!("cannot read {}", path.display())),
+        };
+        self.0.iter().map(read).collect()
+    }
+}
+
+fn read_program(path: &Path) -> Result<String> {
+    let (mut bytes, limit) = (Vec::new(), limits::PROGRAM_BYTES);
+    DecodeReaderBytes::new(File::open(path)?).take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= limit, "it is too long: a program may have {limit} bytes");
+    ensure!(!bytes.contains(&0), "it holds binary data, not a program");
+    // Only a comment can hold what is not UTF-8.
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+impl Args for Parts {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let flag = |name: &'static str, short, value: &'static str| {
+            Arg::new(name).short(short).long(name).value_name(value).action(ArgAction::Append)
+        };
+        let text = flag("expression", 'e', "TEXT").allow_hyphen_values(true);
+        let file = flag("file", 'f', "FILE").value_parser(value_parser!(PathBuf));
+        command
+            .arg(text.help("Statements of the program; several -e and -f join in order"))
+            .arg(file.help("A file of statements"))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Parts {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let places = |name| matches.indices_of(name).into_iter().flatten();
+        let texts = matches.get_many("expression").into_iter().flatten().cloned().map(Part::Text);
+        let files = matches.get_many("file").into_iter().flatten().cloned().map(Part::File);
+        let mut parts: Vec<_> =
+            places("expression").zip(texts).chain(places("file").zip(files)).collect();
+        parts.sort_by_key(|(place, _)| *place);
+        Ok(Self(parts.into_iter().map(|(_, part)| part).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}

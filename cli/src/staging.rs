@@ -1,0 +1,144 @@
+//! Output files that appear whole or not at all.
+//!
+//! Each is written under a hidden name in its own folder and renamed once every output of the
+//! command is complete. An input of the same name stays open, and unchanged, until then.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// The hidden files that exist now. Whoever holds the lock cannot be interrupted half-way.
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An output on its way to its name. Dropping it before [`commit`] leaves no trace.
+pub struct StagedFile {
+    file: File,
+    destination: PathBuf,
+    /// `None` for a device or a pipe, which cannot be replaced and is written directly.
+    hidden: Option<PathBuf>,
+}
+
+impl StagedFile {
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::stage(path).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn stage(path: &Path) -> Result<Self> {
+        let earlier = match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            other => Some(other?),
+        };
+        if let Some(earlier) = &earlier {
+            ensure!(!earlier.is_dir(), "it is a folder");
+            ensure!(!earlier.permissions().readonly(), "it is read-only");
+            if !earlier.is_file() {
+                let file = OpenOptions::new().write(true).open(path)?;
+                return Ok(Self { file, destination: path.into(), hidden: None });
+            }
+        }
+        let destination = resolve(path)?;
+        let folder = destination.parent().context("it names no file")?;
+
+        let mut unfinished = unfinished();
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".selp-").suffix(".part");
+        let create = |hidden: &Path| File::create_new(hidden);
+        let (file, hidden) = builder.make_in(folder, create)?.keep()?;
+        unfinished.push(hidden.clone());
+        drop(unfinished);
+
+        if let Some(earlier) = earlier {
+            // Some file systems have no permissions, and the data matters more.
+            let _ = file.set_permissions(earlier.permissions());
+        }
+        Ok(Self { file, destination, hidden: Some(hidden) })
+    }
+
+    /// A handle to write through. Flush whatever buffers it before [`commit`].
+    pub fn handle(&self) -> Result<File> {
+        Ok(self.file.try_clone()?)
+    }
+
+    /// The absolute name that the file will have, with links followed.
+    pub fn destination(&self) -> &Path {
+        &self.destination
+    }
+}
+
+impl Drop for StagedFile {
+    fn drop(&mut self) {
+        if let Some(hidden) = &self.hidden {
+            let mut unfinished = unfinished();
+            if let Some(index) = unfinished.iter().position(|path| path == hidden) {
+                let _ = fs::remove_file(unfinished.swap_remove(index));
+            }
+        }
+    }
+}
+
+/// Follows links, even to a file that does not exist yet, so that a link stays a link.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    while let Ok(target) = fs::read_link(&path) {
+        path.pop();
+        path.push(target);
+    }
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+        bail!("it names no file");
+    };
+    ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
+    Ok(folder.canonicalize()?.join(name))
+}
+
+/// Gives every file its name, once all of them are safely on disk.
+pub fn commit(files: Vec<StagedFile>) -> Result<()> {
+    let failure = |file: &StagedFile| format!("cannot write {}", file.destination.display());
+    for file in files.iter().filter(|file| file.hidden.is_some()) {
+        // Network file systems report a full disk only now.
+        file.file.sync_data().with_context(|| failure(file))?;
+    }
+    let mut unfinished = unfinished();
+    files.iter().try_for_each(|file| {
+        let Some(hidden) = &file.hidden else { return Ok(()) };
+        fs::rename(hidden, &file.destination).with_context(|| failure(file))?;
+        unfinished.retain(|path| path != hidden);
+        Ok(())
+    })
+}
+
+/// Writes one small file, whole or not at all.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let staged = StagedFile::create(path)?;
+    std::io::Write::write_all(&mut &staged.file, bytes)
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    commit(vec![staged])
+}
+
+/// Makes Ctrl-C and its kin remove the unfinished outputs before they end the process.
+#[cfg(unix)]
+pub fn clean_up_on_signals() -> Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+
+    // SAFETY: ignoring a signal installs no handler. Passing a file size limit is now an error.
+    unsafe { libc::signal(SIGXFSZ, libc::SIG_IGN) };
+    // SAFETY: as above. The call also tells whether `nohup` has asked to survive a hang-up.
+    let under_nohup = unsafe { libc::signal(SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
+    let fatal = [SIGINT, SIGQUIT, SIGTERM].into_iter().chain((!under_nohup).then_some(SIGHUP));
+    let mut signals = signal_hook::iterator::Signals::new(fatal)?;
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            let unfinished = unfinished();
+            for path in unfinished.iter() {
+                let _ = fs::remove_file(path);
+            }
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+    Ok(())
+}

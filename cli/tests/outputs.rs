@@ -1,0 +1,100 @@
+//! Outputs appear whole or not at all.
+
+mod common;
+
+use common::Folder;
+
+#[test]
+fn an_output_may_be_an_input() {
+    let mut folder = Folder::new();
+    folder.set_piece_bytes(64);
+    let values: Vec<f32> = (0..600).map(|index| index as f32).collect();
+    folder.save("a.npy", &[20, 30], &values);
+    folder.run("eval -i a=a.npy -e a+1 -o a.tif");
+    folder.run("eval -i a=a.tif -e a*2 -o a.tif");
+    folder.run("eval -i a=a.npy -i b=a.tif -e b-a -o a.npy");
+    let expected: Vec<f32> = values.iter().map(|value| value + 2.0).collect();
+    assert_eq!(folder.load("a.npy"), (vec![20, 30], expected));
+    assert_eq!(folder.names(), ["a.npy", "a.tif"]);
+}
+
+#[test]
+fn one_bad_output_keeps_all_earlier_files() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[1], &[1f32]);
+    folder.write("b.npy", "earlier");
+    let start = "eval -i a=a.npy -e b=a+1;c=a+2 -o b=b.npy";
+    folder.fails(&format!("{start} -o c=nowhere/c.npy"), &["nowhere", "does not exist"]);
+    folder.fails(&format!("{start} -o c=./b.npy"), &["b.npy", "twice"]);
+    folder.fails(&format!("{start} -o c=c.jpg"), &["c.jpg", ".tif"]);
+    assert_eq!(folder.read_text("b.npy"), "earlier");
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    use std::{fs, process::Stdio, thread, time::Duration};
+
+    use super::Folder;
+
+    #[test]
+    fn a_link_stays_a_link_and_permissions_are_kept() {
+        let folder = Folder::new();
+        folder.write("real.csv", "earlier");
+        fs::set_permissions(folder.path("real.csv"), fs::Permissions::from_mode(0o640)).unwrap();
+        symlink("real.csv", folder.path("link.csv")).unwrap();
+        folder.run("eval -e 0.5 -o link.csv");
+        assert!(folder.path("link.csv").is_symlink());
+        assert_eq!(folder.read_text("real.csv"), "0.5\n");
+        assert_eq!(folder.path("real.csv").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    }
+
+    #[test]
+    fn a_full_disk_keeps_the_earlier_file() {
+        let folder = Folder::new();
+        let values: Vec<f64> = (0..4096).map(|index| f64::from(index).sqrt()).collect();
+        folder.save("a.npy", &[64, 64], &values);
+        for name in ["out.npy", "out.tif", "out.csv", "out.png"] {
+            folder.write(name, "earlier");
+            let before = folder.names();
+            let mut command = folder.command(&format!("eval -i a=a.npy -e a -o {name}"));
+            let limit = libc::rlimit { rlim_cur: 1000, rlim_max: 1000 };
+            // SAFETY: `setrlimit` is safe between fork and exec, and `limit` outlives the call.
+            unsafe {
+                command.pre_exec(move || {
+                    libc::setrlimit(libc::RLIMIT_FSIZE, &limit);
+                    Ok(())
+                })
+            };
+            let output = command.output().unwrap();
+            let message = String::from_utf8_lossy(&output.stderr);
+            assert!(message.contains(name) && message.contains("too large"), "{message}");
+            assert_eq!(output.status.code(), Some(1));
+            assert_eq!((folder.names(), folder.read_text(name)), (before, "earlier".into()));
+        }
+    }
+
+    #[test]
+    fn a_signal_keeps_the_earlier_file() {
+        let folder = Folder::new();
+        // A hole of 64 GiB takes no room, and cannot be worked through before the signal comes.
+        folder.write("a.npy", super::common::npy("|u1", false, &[1 << 20, 1 << 16], &[]));
+        let input = fs::File::options().write(true).open(folder.path("a.npy")).unwrap();
+        input.set_len((1 << 36) + 128).unwrap();
+        folder.write("out.tif", "earlier");
+        for signal in [libc::SIGINT, libc::SIGTERM] {
+            let mut command = folder.command("eval -i a=a.npy -e a -o out.tif --device cpu");
+            let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+            while folder.names().len() < 3 {
+                assert_eq!(child.try_wait().unwrap(), None);
+                thread::sleep(Duration::from_millis(2));
+            }
+            // SAFETY: the child has not been waited for, so the id is still its own.
+            unsafe { libc::kill(child.id() as i32, signal) };
+            assert_eq!(child.wait().unwrap().signal(), Some(signal));
+            assert_eq!(folder.names(), ["a.npy", "out.tif"]);
+            assert_eq!(folder.read_text("out.tif"), "earlier");
+        }
+    }
+}
