@@ -1,0 +1,12 @@
+//! Elementwise formulas, in the typed API and in the language, on every back end.
+
+mod arrays;
+mod exact;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod integers;
+mod language;
+mod nodata;
+mod random_programs;
+mod run;
+mod syntax;
