@@ -105,6 +105,18 @@ impl<T: Kind> fmt::Debug for Elements<T> {
     }
 }
 
+/// The elements at a foreign address, unless they would pass the end of the address space.
+#[cfg(feature = "cuda")]
+pub(crate) fn region_at(
+    device: &Device,
+    address: u64,
+    dtype: DType,
+    shape: &[usize],
+) -> Option<Region> {
+    address.checked_add(region::byte_len(dtype, shape)? as u64)?;
+    Some(Region { device: device.clone(), address, dtype, shape: shape.into() })
+}
+
 /// An array that owns its memory on a device. It reads as [`Elements`].
 pub struct Array<T = Any> {
     elements: Elements<T>,

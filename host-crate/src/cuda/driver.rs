@@ -67,6 +67,7 @@ unsafe extern "C" {
     pub fn cuCtxSetCurrent(context: CUcontext) -> Code;
 
     pub fn cuStreamCreate(stream: *mut CUstream, flags: c_uint) -> Code;
+    pub fn cuStreamGetCtx(stream: CUstream, context: *mut CUcontext) -> Code;
     pub fn cuStreamSynchronize(stream: CUstream) -> Code;
     pub fn cuStreamDestroy_v2(stream: CUstream) -> Code;
     pub fn cuEventCreate(event: *mut CUevent, flags: c_uint) -> Code;
@@ -76,6 +77,7 @@ unsafe extern "C" {
     pub fn cuEventDestroy_v2(event: CUevent) -> Code;
 
     pub fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Code;
+    pub fn cuPointerGetAttribute(value: *mut u64, attribute: c_uint, address: u64) -> Code;
     pub fn cuMemAlloc_v2(address: *mut u64, bytes: usize) -> Code;
     pub fn cuMemFree_v2(address: u64) -> Code;
     pub fn cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const CUmemPoolProps) -> Code;

@@ -46,16 +46,26 @@ impl Gpu {
         if let Some(gpu) = open.iter().filter_map(Weak::upgrade).find(|gpu| gpu.index == index) {
             return Ok(gpu);
         }
-        let card = card::find(index)?;
-        let gpu = Arc::new(Self {
-            index,
-            name: card.name().map_err(card::from_cust)?,
-            queue: Arc::new(Queue::new(card)?),
-            kernels: Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher)),
-        });
+        // SAFETY: no stream is borrowed.
+        let gpu = unsafe { Self::new(index, None)? };
         open.retain(|gpu| gpu.strong_count() > 0);
         open.push(Arc::downgrade(&gpu));
         Ok(gpu)
+    }
+
+    /// A handle apart from all others to the card, on the caller's stream or else on a new one.
+    ///
+    /// # Safety
+    /// `borrowed` is a stream that outlives the queue.
+    pub unsafe fn new(index: usize, borrowed: Option<cust::sys::CUstream>) -> Result<Arc<Self>> {
+        let card = card::find(index)?;
+        Ok(Arc::new(Self {
+            index,
+            name: card.name().map_err(card::from_cust)?,
+            // SAFETY: the caller's contract.
+            queue: Arc::new(unsafe { Queue::new(card, borrowed)? }),
+            kernels: Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher)),
+        }))
     }
 
     /// A kernel that takes no formula, assembled on first use.

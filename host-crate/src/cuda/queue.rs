@@ -11,12 +11,14 @@ use cust::sys::{CUevent, CUstream, CUstream_flags};
 use super::card::{Limits, from_cust};
 use super::memory::Pool;
 use super::{driver, lock};
+use crate::error::fail;
 use crate::{Activity, Result};
 
 pub(crate) struct Queue {
     pub limits: Limits,
     pub(super) pool: Option<Pool>,
     stream: CUstream,
+    is_borrowed: bool,
     activity: Mutex<Activity>,
     /// Last, as the rest is dropped inside it.
     context: Context,
@@ -28,17 +30,25 @@ unsafe impl Send for Queue {}
 unsafe impl Sync for Queue {}
 
 impl Queue {
-    pub(super) fn new(card: cust::device::Device) -> Result<Self> {
+    /// A queue on the caller's stream, or else on a new one.
+    ///
+    /// # Safety
+    /// `borrowed` is a stream that outlives the queue.
+    pub(super) unsafe fn new(
+        card: cust::device::Device,
+        borrowed: Option<CUstream>,
+    ) -> Result<Self> {
         let context = primary_context(card)?;
         let limits = Limits::of(card)?;
         let pool = limits.has_memory_pools.then(|| Pool::new(card, &limits)).transpose()?;
-        let mut stream = null_mut();
-        // SAFETY: making the context made it current.
-        unsafe {
-            driver::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
-        }
-        .check("make a stream")?;
-        Ok(Self { limits, pool, stream, activity: Mutex::default(), context })
+        // Making the context made it current.
+        let stream = match borrowed {
+            // SAFETY: the caller's contract.
+            Some(stream) => unsafe { stream_of(&context, stream)? },
+            None => new_stream()?,
+        };
+        let is_borrowed = borrowed.is_some();
+        Ok(Self { limits, pool, stream, is_borrowed, activity: Mutex::default(), context })
     }
 
     /// Makes the context current on this thread, and gives the stream. Every call starts here.
@@ -119,6 +129,31 @@ impl Queue {
     }
 }
 
+fn new_stream() -> Result<CUstream> {
+    let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+    // SAFETY: the driver writes one handle.
+    unsafe { driver::cuStreamCreate(&mut stream, flags) }.check("make a stream")?;
+    Ok(stream)
+}
+
+/// The caller's stream, if it can order all work in the current `context`.
+///
+/// # Safety
+/// `stream` is a stream.
+unsafe fn stream_of(context: &Context, stream: CUstream) -> Result<CUstream> {
+    const PER_THREAD: usize = 2;
+    if stream.addr() == PER_THREAD {
+        fail!(Argument, "the per-thread default stream cannot order the work of several threads");
+    }
+    let mut owner = null_mut();
+    // SAFETY: the caller's contract.
+    unsafe { driver::cuStreamGetCtx(stream, &mut owner) }.check("use the stream")?;
+    if owner != context.as_raw() {
+        fail!(Argument, "the stream does not belong to this GPU's primary context");
+    }
+    Ok(stream)
+}
+
 /// The context that the CUDA runtime and most libraries share.
 fn primary_context(card: cust::device::Device) -> Result<Context> {
     // The first retain starts the context, and can fail with codes that cust does not know.
@@ -135,8 +170,10 @@ impl Drop for Queue {
     fn drop(&mut self) {
         // A fault here has no one left to be told.
         let _ = self.synchronize();
-        // SAFETY: whatever used the stream held this queue.
-        let _ = unsafe { driver::cuStreamDestroy_v2(self.stream) };
+        if !self.is_borrowed {
+            // SAFETY: whatever used the stream held this queue.
+            let _ = unsafe { driver::cuStreamDestroy_v2(self.stream) };
+        }
     }
 }
 

@@ -1,1 +1,0 @@
-//! Sharing with other CUDA code.
