@@ -29,7 +29,10 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let folder = std::path::absolute(options.ptx.clone().unwrap_or_else(build_ptx::committed))?;
+    let folder = match &options.ptx {
+        Some(folder) => build_ptx::given_folder(folder)?,
+        None => build_ptx::committed(),
+    };
     let mut modules = build_ptx::read_folder(&folder)?;
     modules.extend(fused_samples(&folder)?);
     modules.retain(|name, _| name.contains(&options.only));
@@ -142,18 +145,18 @@ fn branching_functions(sass: &str) -> Vec<String> {
     sass.split("\n.text.").skip(1).filter_map(branching).collect()
 }
 
-struct Assembler {
+pub struct Assembler {
     arch: String,
     folder: tempfile::TempDir,
 }
 
 impl Assembler {
-    fn new(arch: &str) -> Result<Self> {
+    pub fn new(arch: &str) -> Result<Self> {
         Ok(Self { arch: arch.to_owned(), folder: tempfile::tempdir()? })
     }
 
     /// Gives the report of the resources used.
-    fn assemble(&self, text: &str) -> Result<String> {
+    pub fn assemble(&self, text: &str) -> Result<String> {
         fs::write(self.folder.path().join("module.ptx"), text)?;
         let output = Command::new(toolchain::cuda_program("ptxas")?)
             .current_dir(&self.folder)

@@ -8,11 +8,12 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::toolchain::Rust;
-use crate::{process, ptx, root};
+use crate::{nvvm, process, ptx, root};
 
 /// The crate embeds all of it, and crates.io limits a package's size.
 const MOST_BYTES: usize = 4_000_000;
 const TARGET: &str = "nvptx64-nvidia-cuda";
+const KERNELS: &[&str] = &["--package=selp-kernels", "--features=entry-points", "--profile=ptx"];
 const RUST_FLAGS: &[&str] = &[
     "-Ctarget-cpu=sm_75",
     "-Ctarget-feature=+ptx78",
@@ -21,11 +22,24 @@ const RUST_FLAGS: &[&str] = &[
     "-Clink-self-contained=+linker",
 ];
 
+/// A code generator.
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Backend {
+    /// rustc's own NVPTX back end, which makes the committed PTX.
+    #[default]
+    Nvptx,
+    /// rust-cuda's rustc_codegen_nvvm: see docs/rust-cuda.md.
+    Nvvm,
+}
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Write nothing, and fail if the committed PTX is stale.
     #[arg(long)]
     check: bool,
+    /// The code generator.
+    #[arg(long, value_enum, default_value_t, conflicts_with = "check")]
+    backend: Backend,
 }
 
 /// The folder of the committed PTX.
@@ -33,23 +47,35 @@ pub fn committed() -> PathBuf {
     root().join("host-crate/ptx")
 }
 
+/// The absolute path of a folder of PTX that the user named.
+pub fn given_folder(folder: &Path) -> Result<PathBuf> {
+    let has_bodies = folder.join(ptx::BODIES).with_extension("ptx").is_file();
+    ensure!(has_bodies, "{} holds no PTX from `cargo xtask build-ptx`", folder.display());
+    Ok(folder.canonicalize()?)
+}
+
 pub fn run(options: &Options) -> Result<()> {
-    let modules = ptx::split(&compile()?)?;
+    let (whole, folder) = match options.backend {
+        Backend::Nvptx => (compile_with_nvptx(KERNELS, "ptx/selp_kernels.ptx")?, committed()),
+        Backend::Nvvm => (nvvm::compile_kernels()?, nvvm::ptx_folder()),
+    };
+    let modules = ptx::split(&whole)?;
     let bytes: usize = modules.values().map(String::len).sum();
-    ensure!(bytes <= MOST_BYTES, "the PTX has {bytes} bytes, and may have {MOST_BYTES}");
+    let fits = bytes <= MOST_BYTES || folder != committed();
+    ensure!(fits, "the PTX has {bytes} bytes, and may have {MOST_BYTES}");
     if options.check {
-        let stale = differences(&read_folder(&committed())?, &modules).join(", ");
+        let stale = differences(&read_folder(&folder)?, &modules).join(", ");
         ensure!(stale.is_empty(), "stale PTX ({stale}): run `cargo xtask build-ptx`");
         println!("the committed PTX is current");
     } else {
-        write_folder(&committed(), &modules)?;
-        println!("{} modules, {bytes} bytes, in {}", modules.len(), committed().display());
+        write_folder(&folder, &modules)?;
+        println!("{} modules, {bytes} bytes, in {}", modules.len(), folder.display());
     }
     Ok(())
 }
 
-/// The whole kernel crate as one module, from rustc's NVPTX back end.
-fn compile() -> Result<String> {
+/// The one module, which cargo writes to `artifact`, of the crate that `arguments` choose.
+pub fn compile_with_nvptx(arguments: &[&str], artifact: &str) -> Result<String> {
     let sysroot = Rust::find()?.sysroot;
     let tools = sysroot.join("bin");
     let target_folder = root().join("target/nvptx");
@@ -59,7 +85,8 @@ fn compile() -> Result<String> {
     process::prepend_folder(&mut cargo, "LD_LIBRARY_PATH", &sysroot.join("lib"))?;
     cargo
         .current_dir(root())
-        .args(["rustc", "--package=selp-kernels", "--features=entry-points", "--profile=ptx"])
+        .arg("rustc")
+        .args(arguments)
         .args(["--crate-type=cdylib", "-Zbuild-std=core", "--target", TARGET, "--target-dir"])
         .arg(&target_folder)
         .env("RUSTC", tools.join("rustc"))
@@ -67,7 +94,7 @@ fn compile() -> Result<String> {
         .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_ENCODED_RUSTFLAGS", RUST_FLAGS.join("\x1f"));
     process::run(&mut cargo)?;
-    let path = target_folder.join(TARGET).join("ptx/selp_kernels.ptx");
+    let path = target_folder.join(TARGET).join(artifact);
     fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::{process, root, toolchain};
+use crate::build_ptx::{self, Backend};
+use crate::{example, nvvm, process, root, toolchain};
 
 const SCRIPT: &str = include_str!("run-bundle.sh");
 
@@ -19,7 +20,7 @@ pub struct Options {
     #[arg(long, value_name = "FOLDER")]
     data: Vec<PathBuf>,
     /// Build against this folder of PTX, in place of the committed one.
-    #[arg(long, value_name = "FOLDER")]
+    #[arg(long, value_name = "FOLDER", env = "SELP_PTX_DIR")]
     ptx: Option<PathBuf>,
 }
 
@@ -32,13 +33,17 @@ pub fn run(options: &Options) -> Result<()> {
     for folder in &options.data {
         ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     }
-    let programs = build(options)?;
+    let ptx = options.ptx.as_deref().map(build_ptx::given_folder).transpose()?;
+    let is_nvvm = ptx.is_some() && ptx == nvvm::ptx_folder().canonicalize().ok();
+    let example = example::compile(if is_nvvm { Backend::Nvvm } else { Backend::Nvptx })?;
+    let programs = build(ptx.as_deref())?;
 
     if is_bundle {
         fs::remove_dir_all(&out)?;
     }
     fs::create_dir_all(out.join("tests"))?;
     fs::write(out.join("run.sh"), SCRIPT)?;
+    fs::write(out.join("slopes.ptx"), example)?;
     for (name, program) in programs {
         fs::copy(program, out.join(name))?;
     }
@@ -53,14 +58,14 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// The programs, which the release profile strips, each with its path in the bundle.
-fn build(options: &Options) -> Result<Vec<(String, PathBuf)>> {
+fn build(ptx: Option<&Path>) -> Result<Vec<(String, PathBuf)>> {
     let mut cargo = process::cargo();
     cargo
         .args(["build", "--release", "--features=cuda", "--message-format=json-render-diagnostics"])
         .args(["--package=selp-tests", "--package=selp-cli", "--package=selp-bench"])
-        .args(["--bins", "--test=*"]);
-    if let Some(folder) = &options.ptx {
-        cargo.env("SELP_PTX_DIR", std::path::absolute(folder)?);
+        .args(["--package=selp-sharing", "--package=slopes", "--bins", "--test=*"]);
+    if let Some(folder) = ptx {
+        cargo.env("SELP_PTX_DIR", folder);
     }
     let program = |line: &str| {
         let message: Value = serde_json::from_str(line).ok()?;

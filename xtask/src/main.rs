@@ -3,6 +3,8 @@
 mod audit;
 mod build_ptx;
 mod bundle;
+mod example;
+mod nvvm;
 mod process;
 mod ptx;
 mod suites;
@@ -19,10 +21,12 @@ use clap::Parser;
 enum Task {
     /// Install what build-ptx and audit need into .toolchain, from conda-forge.
     Setup,
-    /// Compile the kernel crate to the committed PTX.
+    /// Compile the kernel crate to the committed PTX, or with rust-cuda to target/ptx-nvvm.
     BuildPtx(build_ptx::Options),
     /// Assemble all PTX, and fail on a branch in an operation, on spills, or on local memory.
     Audit(audit::Options),
+    /// Compile the example of a user's kernels, and run it where there is a driver.
+    Example(example::Options),
     /// Run the tests, with the GPU suite where there is a driver.
     Test(suites::Options),
     /// Run the benchmarks with their peers, on the GPU too where there is a driver.
@@ -44,6 +48,7 @@ fn main() -> ExitCode {
         Task::Setup => toolchain::setup(),
         Task::BuildPtx(options) => build_ptx::run(&options),
         Task::Audit(options) => audit::run(&options),
+        Task::Example(options) => example::run(&options),
         Task::Test(options) => suites::test(&options),
         Task::Bench(options) => suites::bench(&options),
         Task::Bundle(options) => bundle::run(&options),

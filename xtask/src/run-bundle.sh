@@ -19,6 +19,7 @@ if [ "$part" != bench ]; then
         echo "== ${suite##*/}"
         "$suite" --quiet "$@" || failed+=("${suite##*/}")
     done
+    "$here/slopes" "$here/slopes.ptx" || failed+=(slopes)
 fi
 if [ "$part" != test ]; then
     "$here/selp-bench" "$@" || failed+=(benchmarks)

@@ -1,8 +1,10 @@
 //! `test` and `bench`: the suites that this machine can run.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
-use crate::{process, toolchain};
+use crate::{build_ptx, process, toolchain};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -12,6 +14,9 @@ pub struct Options {
     /// Leave the GPU out, even if there is one.
     #[arg(long)]
     cpu: bool,
+    /// Build against this folder of PTX, in place of the committed one.
+    #[arg(long, value_name = "FOLDER", env = "SELP_PTX_DIR")]
+    ptx: Option<PathBuf>,
     /// Passed on to the tests or the benchmarks.
     #[arg(last = true)]
     arguments: Vec<String>,
@@ -26,6 +31,9 @@ impl Options {
     fn run(&self, suite: &str, arguments: &[&str]) -> Result<()> {
         let mut cargo = process::cargo();
         cargo.args(arguments);
+        if let Some(folder) = &self.ptx {
+            cargo.env("SELP_PTX_DIR", build_ptx::given_folder(folder)?);
+        }
         if self.uses_gpu() {
             toolchain::driver_stub()?;
             cargo.arg("--features=cuda");

@@ -62,7 +62,7 @@ impl Rust {
 }
 
 /// Where a CUDA toolkit may be.
-fn cuda_folders() -> impl Iterator<Item = PathBuf> {
+pub fn cuda_folders() -> impl Iterator<Item = PathBuf> {
     let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(std::env::var_os);
     named.map(PathBuf::from).chain(["/usr/local/cuda".into(), "/opt/cuda".into()])
 }
