@@ -63,6 +63,7 @@ fn build(ptx: Option<&Path>) -> Result<Vec<(String, PathBuf)>> {
     cargo
         .args(["build", "--release", "--features=cuda", "--message-format=json-render-diagnostics"])
         .args(["--package=selp-tests", "--package=selp-cli", "--package=selp-bench"])
+        .arg("--features=selp-tests/arrow")
         .args(["--package=selp-sharing", "--package=slopes", "--bins", "--test=*"]);
     if let Some(folder) = ptx {
         cargo.env("SELP_PTX_DIR", folder);

@@ -55,7 +55,7 @@ impl Options {
 pub fn test(options: &Options) -> Result<()> {
     // The GPU suite's references walk billions of elements, which needs optimised code.
     let profile = if options.uses_gpu() { "--profile=release" } else { "--profile=test" };
-    options.run("tests", &["test", "--workspace", profile])
+    options.run("tests", &["test", "--workspace", "--features=selp-tests/arrow", profile])
 }
 
 pub fn bench(options: &Options) -> Result<()> {
