@@ -61,13 +61,14 @@ impl<'a> Pass<'a> {
 
     /// Runs the kernel, and gives the tallies in order. It waits for the GPU only if there are any.
     pub fn run(self) -> Result<Vec<u64>> {
-        let mut domain = Ok(Domain::default());
+        let mut domain = Domain::default();
         for (expr, output) in &self.stores {
-            domain =
-                Domain::join(&Domain::join(&domain, &expr.domain), &Ok(output.region.domain()));
+            domain.include(expr.domain()?)?;
+            domain.include(&output.region.domain())?;
         }
-        let domain =
-            self.tallies.iter().fold(domain, |all, next| Domain::join(&all, &next.domain))?;
+        for condition in &self.tallies {
+            domain.include(condition.domain()?)?;
+        }
         if self.tallies.is_empty() {
             self.launch(&domain, None)?;
             return Ok(Vec::new());

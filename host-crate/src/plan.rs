@@ -21,6 +21,7 @@ const MOST_STEPS: usize = 50_000;
 
 /// The position of a step in its plan.
 pub(crate) type StepId = usize;
+type Operands = SmallVec<[StepId; 3]>;
 
 /// What is computed. Equal plans share a kernel.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -50,7 +51,7 @@ pub(crate) enum Action {
     Index,
     Apply {
         operation: &'static Operation,
-        operands: SmallVec<[StepId; 3]>,
+        operands: Operands,
     },
     Store {
         argument: usize,
@@ -99,7 +100,9 @@ enum Identity {
     Array(u64, DType),
     Table(u64),
     Scalar(Raw, u64),
-    Computed(Action),
+    Constant(Raw),
+    Index,
+    Apply(&'static Operation, Operands),
 }
 
 /// Lists the steps of some nodes, each distinct value once.
@@ -116,12 +119,12 @@ pub(crate) struct Planner<'graph> {
 impl Default for Planner<'_> {
     /// With room for a small formula, which then never reallocates.
     fn default() -> Self {
-        const ROOM: usize = 24;
+        const ROOM: usize = 16;
         Self {
             steps: Vec::with_capacity(ROOM),
             arguments: Vec::with_capacity(ROOM),
             scalar_words: 0,
-            by_node: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
+            by_node: FxHashMap::with_capacity_and_hasher(ROOM / 2, FxBuildHasher),
             by_identity: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
             tables: Vec::new(),
         }
@@ -131,23 +134,38 @@ impl Default for Planner<'_> {
 impl<'graph> Planner<'graph> {
     /// The step that gives `root`. The walk keeps its own stack, as a graph may be very deep.
     pub fn value(&mut self, root: &'graph Node) -> StepId {
-        let mut stack: SmallVec<[&Node; 16]> = smallvec::smallvec![root];
-        while let Some(&node) = stack.last() {
-            if let Source::Apply(_, operands) = node.source()
-                && let Some(next) =
-                    operands.iter().find(|next| !self.by_node.contains_key(&next.id()))
-            {
-                stack.push(next);
-                continue;
-            }
-            stack.pop();
-            let step = self.step_for(node);
-            self.by_node.insert(node.id(), step);
+        // Each operation that is under way, with the steps of its operands so far.
+        let mut waiting: SmallVec<[(&Node, Operands); 8]> = SmallVec::new();
+        let mut next = root;
+        loop {
+            let mut step = match next.source() {
+                Source::Apply(_, operands) => match self.by_node.get(&next.id()) {
+                    Some(&step) => step,
+                    None => {
+                        waiting.push((next, Operands::new()));
+                        next = &operands[0];
+                        continue;
+                    }
+                },
+                _ => self.step_for(next, Operands::new()),
+            };
+            next = loop {
+                let Some((node, steps)) = waiting.last_mut() else { return step };
+                steps.push(step);
+                let node: &Node = node;
+                if let Source::Apply(_, operands) = node.source()
+                    && let Some(operand) = operands.get(steps.len())
+                {
+                    break operand;
+                }
+                step = self.step_for(node, std::mem::take(steps));
+                self.by_node.insert(node.id(), step);
+                waiting.pop();
+            };
         }
-        self.by_node[&root.id()]
     }
 
-    fn step_for(&mut self, node: &'graph Node) -> StepId {
+    fn step_for(&mut self, node: &'graph Node, operands: Operands) -> StepId {
         let identity = match *node.source() {
             Source::Array(address) => Identity::Array(address, node.dtype()),
             Source::Table(ref bytes) => {
@@ -155,25 +173,25 @@ impl<'graph> Planner<'graph> {
                 Identity::Table(bytes.start)
             }
             Source::Scalar { raw, origin } => Identity::Scalar(raw, origin),
-            Source::Constant(raw) => Identity::Computed(Action::Constant(raw)),
-            Source::Index => Identity::Computed(Action::Index),
-            Source::Apply(operation, ref operands) => {
-                let operands = operands.iter().map(|operand| self.by_node[&operand.id()]).collect();
-                Identity::Computed(Action::Apply { operation, operands })
+            Source::Constant(raw) => Identity::Constant(raw),
+            Source::Index => Identity::Index,
+            Source::Apply(operation, _) => {
+                Identity::Apply(operation, Operands::from_slice(&operands))
             }
         };
-        if let Some(&step) = self.by_identity.get(&identity) {
-            return step;
+        let step = *self.by_identity.entry(identity).or_insert(self.steps.len());
+        if step == self.steps.len() {
+            let action = match *node.source() {
+                Source::Array(address) => Action::Load { argument: self.argument(address) },
+                Source::Table(ref bytes) => Action::Scalar { argument: self.argument(bytes.start) },
+                Source::Scalar { raw, .. } => self.scalar(raw),
+                Source::Constant(raw) => Action::Constant(raw),
+                Source::Index => Action::Index,
+                Source::Apply(operation, _) => Action::Apply { operation, operands },
+            };
+            self.steps.push(Step { dtype: node.dtype(), action });
         }
-        let action = match identity {
-            Identity::Array(address, _) => Action::Load { argument: self.argument(address) },
-            Identity::Table(address) => Action::Scalar { argument: self.argument(address) },
-            Identity::Scalar(raw, _) => self.scalar(raw),
-            Identity::Computed(ref action) => action.clone(),
-        };
-        self.by_identity.insert(identity, self.steps.len());
-        self.steps.push(Step { dtype: node.dtype(), action });
-        self.steps.len() - 1
+        step
     }
 
     fn argument(&mut self, word: u64) -> usize {

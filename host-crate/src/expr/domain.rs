@@ -16,21 +16,26 @@ pub(crate) struct Domain {
 impl Domain {
     /// The domain of an expression made from two others. Their errors wait for its evaluation.
     pub fn join(a: &Result<Self>, b: &Result<Self>) -> Result<Self> {
-        let (a, b) = (a.as_ref().map_err(Clone::clone)?, b.as_ref().map_err(Clone::clone)?);
-        if let (Some(a), Some(b)) = (&a.device, &b.device)
-            && a != b
-        {
-            fail!(Argument, "arrays of two devices cannot be used together: {a}, and {b}");
+        let mut joined = a.clone()?;
+        joined.include(b.as_ref().map_err(Clone::clone)?)?;
+        Ok(joined)
+    }
+
+    /// [`join`](Self::join) in place. It clones only what it lacks, as it is on every call's path.
+    pub fn include(&mut self, other: &Self) -> Result<()> {
+        match (&self.device, &other.device) {
+            (Some(a), Some(b)) if a != b => {
+                fail!(Argument, "arrays of two devices cannot be used together: {a}, and {b}");
+            }
+            (None, device) => self.device.clone_from(device),
+            _ => {}
         }
-        if let (Some(a), Some(b)) = (&a.shape, &b.shape)
-            && a != b
-        {
-            fail!(Shape, "shapes differ: {a:?} and {b:?}");
+        match (&self.shape, &other.shape) {
+            (Some(a), Some(b)) if a != b => fail!(Shape, "shapes differ: {a:?} and {b:?}"),
+            (None, shape) => self.shape.clone_from(shape),
+            _ => {}
         }
-        Ok(Self {
-            device: a.device.as_ref().or(b.device.as_ref()).cloned(),
-            shape: a.shape.as_ref().or(b.shape.as_ref()).cloned(),
-        })
+        Ok(())
     }
 
     /// Where the expression runs. One value needs no GPU.

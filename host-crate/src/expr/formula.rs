@@ -119,7 +119,7 @@ pub trait Formula<'a, T: Kind>: Operand<'a, T> {
         T: Element,
     {
         let operands = [self.expr().into_any(), filler.expr().into_any()];
-        Expr::combine(operands[0].term.fill(&operands[1].term), &operands)
+        Expr::combine(operands[0].term.fill(&operands[1].term), operands)
     }
 
     /// The values as a file of type `dtype` stores them, with `nodata` marking nodata.

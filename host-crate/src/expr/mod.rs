@@ -89,9 +89,17 @@ impl<'a> Expr<'a> {
         Ok(Expr::new(self.term, self.domain))
     }
 
-    fn combine<T: Kind>(term: Term, operands: &[Self]) -> Expr<'a, T> {
-        let domains = operands.iter().map(|operand| &operand.domain);
-        Expr::new(term, domains.fold(Ok(Domain::default()), |all, next| Domain::join(&all, next)))
+    /// `term`, over the arrays of all the operands. It reuses the first, to spare small calls.
+    fn combine<T: Kind, const N: usize>(term: Term, mut operands: [Self; N]) -> Expr<'a, T> {
+        let mut domain = std::mem::replace(&mut operands[0].domain, Ok(Domain::default()));
+        for operand in &operands[1..] {
+            if let Ok(all) = &mut domain
+                && let Err(error) = operand.domain().and_then(|next| all.include(next))
+            {
+                domain = Err(error);
+            }
+        }
+        Expr::new(term, domain)
     }
 
     /// The row's operation for `Key`.
@@ -100,7 +108,7 @@ impl<'a> Expr<'a> {
         operands: [Self; N],
     ) -> Expr<'a, T> {
         let term = Term::run(row.of(Key::DTYPE), &operands.each_ref().map(|operand| &operand.term));
-        Self::combine(term, &operands)
+        Self::combine(term, operands)
     }
 }
 
@@ -127,7 +135,7 @@ pub fn select<'a, T: Element>(
     b: impl Operand<'a, T>,
 ) -> Expr<'a, T> {
     let operands = [condition.expr().into_any(), a.expr().into_any(), b.expr().into_any()];
-    Expr::combine(operands[0].term.select(&operands[1].term, &operands[2].term), &operands)
+    Expr::combine(operands[0].term.select(&operands[1].term, &operands[2].term), operands)
 }
 
 /// The element of `table` at each `index`, counted in row-major order, or nodata outside it.
