@@ -56,3 +56,9 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     }
     path.exists().then_some(path)
 }
+
+/// The examples in the manual are compiled and run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;
