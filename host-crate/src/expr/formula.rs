@@ -9,7 +9,8 @@ use crate::{Array, DType, Elements, Kind, Pass, Result, Value, View, ViewMut};
 
 /// What can stand in an expression: another one, an array, a view, or a scalar.
 ///
-/// A scalar is a parameter of the kernel, so changing it assembles nothing.
+/// A scalar is a parameter of the kernel, so changing it assembles nothing. The exception is a
+/// divisor, whose value picks one of a few forms of the division.
 pub trait Operand<'a, T: Kind>: sealed::Sealed<T> + Sized {
     /// This, as an expression.
     fn expr(self) -> Expr<'a, T>;
