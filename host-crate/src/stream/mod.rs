@@ -14,6 +14,8 @@ use std::thread;
 
 pub use buffer::HostBuffer;
 use ends::{Column, Drain, Fill, Inlet, Outlet};
+#[cfg(feature = "cuda")]
+pub(crate) use pinned::Pinned;
 use slots::Slot;
 
 use crate::error::fail;

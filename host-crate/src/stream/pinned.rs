@@ -25,10 +25,14 @@ unsafe extern "C" {
 /// Pinned for every GPU, not only the one that asked.
 const PORTABLE: c_uint = 1;
 
-pub(super) struct Pinned {
+/// Host memory that the GPU can reach.
+pub(crate) struct Pinned {
     queue: Arc<Queue>,
     start: *mut u8,
 }
+
+// SAFETY: it owns its memory, and binds the context before it frees that.
+unsafe impl Send for Pinned {}
 
 impl Pinned {
     pub fn zeroed(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {

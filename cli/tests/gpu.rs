@@ -1,0 +1,53 @@
+//! The GPU writes the same files as the CPU. Without a GPU these tests fail.
+
+#![cfg(feature = "cuda")]
+
+mod common;
+
+use common::Folder;
+
+/// Runs `eval` on each device, with the layers as GeoTIFFs, and compares them and the warnings.
+fn same_on_both(folder: &Folder, flags: &str, layers: &[&str]) {
+    let outputs: String = layers.iter().map(|name| format!(" -o {name}={name}.tif")).collect();
+    let [gpu, cpu] = ["gpu", "cpu"].map(|device| {
+        let stderr = folder.run(&format!("eval {flags}{outputs} --device {device}")).stderr;
+        let (first, warnings) = stderr.split_once('\n').unwrap();
+        assert!(first.starts_with(&format!("device: {device}")), "{stderr}");
+        let files: Vec<_> = layers.iter().map(|name| folder.read(&format!("{name}.tif"))).collect();
+        (warnings.to_owned(), files)
+    });
+    assert_eq!(gpu.0, cpu.0);
+    assert!(gpu.1 == cpu.1, "the files differ");
+}
+
+#[test]
+fn nodata_tables_and_warnings_in_many_pieces() {
+    let mut folder = Folder::new();
+    folder.set_piece_bytes(9000);
+    folder.save("a.npy", &[61, 67], &(0..61 * 67).map(|at| at % 13 - 2).collect::<Vec<i16>>());
+    folder.write("table.csv", "1.5,2.5,4,8\n");
+    let flags = "-i a=a.npy --input-nodata 9 --table t=table.csv --type whole=u8 --nodata whole=2 \
+                 -e whole=sqrt(a);found=lookup(t,a)/a;large=a>4";
+    same_on_both(&folder, flags, &["whole", "found", "large"]);
+}
+
+#[test]
+fn emissivity_on_landsat() {
+    let Some(shared) = common::shared("emissivity_on_landsat") else { return };
+    let shared = shared.display();
+    let band = format!("{shared}/data/l8_mendoza/LC82320832016040LGN00_band");
+    for precision in ["f32", "f64"] {
+        let flags = format!(
+            "-f '{shared}/programs/emissivity.selp' -i 'b4={band}4.tif' -i 'b5={band}5.tif' \
+             -s sun=0.7955021 --precision {precision}"
+        );
+        same_on_both(&Folder::new(), &flags, &["ndvi", "lai", "enb"]);
+    }
+}
+
+#[test]
+fn the_demo_takes_the_gpu() {
+    let folder = Folder::new();
+    assert!(folder.run("demo --side 100").stdout.contains("device  gpu:0"));
+    assert!(folder.run("devices").stdout.contains("\ngpu:0 ("));
+}
