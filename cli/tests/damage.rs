@@ -7,7 +7,6 @@ mod common;
 use common::{Folder, npy};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 /// A little-endian TIFF of 4 × 2 bytes, with some of its tags set otherwise.
 fn tiff(changes: &[(u16, u32)]) -> Vec<u8> {
@@ -34,7 +33,7 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
     let folder = Folder::new();
     folder.save("in.npy", &[2, 3], &[1i16, 2, 3, 4, 5, 6]);
     folder.run("eval -i a=in.npy -e a --nodata 9 -o tiled.tif");
-    vec![
+    let mut samples = vec![
         ("in.npy", folder.read("in.npy")),
         ("in.npy", npy(">f2", true, &[2, 2, 2], &[60; 16])),
         ("in.tif", tiff(&[])),
@@ -42,7 +41,14 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         ("in.png", png()),
         ("in.csv", b"Title\r\nx;y;z;mass\r\n1,5;\"2\";-3e2;4\r\n5;6;;1.000,5\r\n".to_vec()),
         ("in.csv", b"# x y z mass\n1 2 3 4\n5.5 6 7 8\n".to_vec()),
-    ]
+    ];
+    if let Some(shared) = common::shared("mutating real GeoTIFFs") {
+        let gdal =
+            ["byte_LERC", "byte_zstd", "byte_point", "byte_NONE_tiled", "bigtiff_one_strip_long"];
+        let read = |name| std::fs::read(shared.join(format!("data/gdal/{name}.tif"))).unwrap();
+        samples.extend(gdal.map(|name| ("in.tif", read(name))));
+    }
+    samples
 }
 
 #[test]
@@ -75,9 +81,7 @@ fn what_a_header_claims_is_checked_before_it_is_believed() {
 fn mutated_files_give_a_result_or_an_error() {
     let byte = prop_oneof![any::<u8>(), select(b"\0\x01\xff\n\r\t ,;.\"#-09e()".to_vec())];
     let edits = prop::collection::vec((any::<Index>(), byte, 0..8), 1..5);
-    let config =
-        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let outcome = TestRunner::new(config).run(&(select(samples()), edits), |(sample, edits)| {
+    let outcome = common::seeded(200).run(&(select(samples()), edits), |(sample, edits)| {
         let (name, mut bytes) = sample;
         for (place, byte, kind) in edits {
             let place = place.index(bytes.len());
@@ -89,12 +93,16 @@ fn mutated_files_give_a_result_or_an_error() {
         }
         let folder = Folder::new();
         folder.write(name, bytes);
-        let output = folder.output(&format!("eval -i a={name} -e a -o out.npy"));
+        let output = folder.output(&format!("eval -i a={name} -e a -o out.tif"));
         let message = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
-            prop_assert_eq!(folder.names(), [name, "out.npy"]);
+            prop_assert_eq!(folder.names(), [name, "out.tif"]);
         } else {
-            prop_assert!(output.status.code() == Some(1) && message.contains(name), "{message}");
+            prop_assert!(
+                output.status.code() == Some(1)
+                    && (message.contains(name) || message.contains("out.tif")),
+                "{message}"
+            );
             prop_assert_eq!(folder.names(), [name]);
         }
         Ok(())

@@ -3,6 +3,8 @@
 mod common;
 
 use common::Folder;
+use proptest::prelude::*;
+use proptest::sample::select;
 
 const COPY: &str = "eval -i a=in.csv -e a -o out.csv";
 const CLEAN: &str = "1.5,-2.0,3000.25\n4.0,0.125,6.0\n";
@@ -31,6 +33,7 @@ fn every_dialect_gives_the_clean_files_result() {
         "1,5 -2 3000,25\n4 0,125 6\n",
         "1.5, -2, 3000.25\n4, 0.125, +6\n",
         "\"1,5\",\"-2\",\"3000,25\"\n\"4\",\"0,125\",\"6\"\n",
+        "\"1,5\", \"-2\", \"3000,25\"\n\"4\", \"0,125\", \"6\"\n",
         "1.5,\u{2212}2,\"3,000.25\"\n4,0.125,6\n",
         "\u{feff}a,b,c\n1.5,-2,3000.25\n4,0.125,6\n",
         "Run 7, of the 5\" gauge\n\n\"a\nb\",b,c\n\n1.5,-2,3000.25\n\n4,0.125,6\n\n",
@@ -38,6 +41,8 @@ fn every_dialect_gives_the_clean_files_result() {
         "# a b c\n1.5 -2 3000.25\n# 1 2 3\n4 0.125 6\n",
         "1.5,-2,3000.25,\r\r\n4,0.125,6,\r\r\n",
         ",a,b,c\n0,1.5,-2,3000.25\n1,4,0.125,6\n",
+        "\"\",\"a\",\"b\",\"c\"\n\"1\",1.5,-2,3000.25\n\"2\",4,0.125,6\n",
+        "site,a,b,c,note\nnorth,1.5,-2,3000.25,checked\nsouth,4,0.125,6,\n",
         ",0,1,2\n0,1.5,-2,3000.25\n1,4,0.125,6\n",
     ] {
         reads_as(file, CLEAN);
@@ -53,6 +58,7 @@ fn every_dialect_gives_the_clean_files_result() {
 #[test]
 fn whole_numbers_stay_exact() {
     reads_as("1,2\n3,4\n", "1,2\n3,4\n");
+    reads_as("Plot 7\n\n\"1\", \"2\"\n", "1,2\n");
     reads_as("-1\n1152921504606846977\n", "-1\n1152921504606846977\n");
     reads_as("18446744073709551615\n", "18446744073709551615\n");
 }
@@ -60,6 +66,7 @@ fn whole_numbers_stay_exact() {
 #[test]
 fn an_empty_cell_is_missing() {
     reads_as(",2,3\n4,,NA\n", "NA,2.0,3.0\n4.0,NA,NA\n");
+    reads_as("Title\n\"\"\na\n1\nn/a\n", "1.0\nNA\n");
     reads_as("a,b\n1,\n2,\n", "1.0,NA\n2.0,NA\n");
     reads_as("a\n\"\"\n1\n\"\"\n", "NA\n1.0\nNA\n");
 }
@@ -69,9 +76,12 @@ fn doubt_and_damage_name_the_line_and_the_cause() {
     let folder = Folder::new();
     for (file, words) in [
         ("1,2,3\r\n\r\n4,5\r\n", ["line 3", "2 cells"]),
+        ("1,2,3\r\r4,5\r", ["line 3", "2 cells"]),
         ("a,b,c\n1,2,3\n4,five,6\n", ["line 3, column 2", "five"]),
         ("1.2.3\n4\n", ["line 1", "1.2.3"]),
         ("7\t1,234\n8\t5\n", ["line 1", "decimals or thousands"]),
+        ("7;6.000\n8;5\n", ["line 1", "decimals or thousands"]),
+        ("a,b,c\n1,2,about 3\n4,5,6\n", ["line 2, column 3", "about 3"]),
         ("1.5;2\n3;4,5\n", ["line 2", "decimal comma"]),
         ("depth\n1,5\n2,25\n", ["line 1", "decimal commas"]),
         ("1,2\n,\n3,4\n", ["line 2", "blank row"]),
@@ -82,4 +92,43 @@ fn doubt_and_damage_name_the_line_and_the_cause() {
         folder.write("in.csv", file);
         folder.fails(COPY, &words);
     }
+}
+
+#[test]
+fn any_grid_in_any_dialect_is_read_right_or_refused() {
+    let value = prop_oneof![
+        (-2000..2000).prop_map(f64::from),
+        (-99_999..99_999).prop_map(|n| f64::from(n) / 8.0)
+    ];
+    let grid = (1..4usize).prop_flat_map(move |width| {
+        prop::collection::vec(prop::collection::vec(value.clone(), width), 1..4)
+    });
+    let dialect = (select(&[",", ";", "\t", " ", ", "]), select(&[".", ","]), select(&["", "\""]));
+    let frame = (select(&["\n", "\r\n", "\r"]), select(&["", "Plot 7 in May\n\n"]), any::<bool>());
+    let outcome = common::seeded(64).run(&(grid, dialect, frame), |(grid, dialect, frame)| {
+        let ((separator, mark, quote), (ending, title, has_header)) = (dialect, frame);
+        let quote = if separator.starts_with(mark) { "\"" } else { quote };
+        let print = |value: &f64| format!("{quote}{value}{quote}").replace('.', mark);
+        let header = has_header.then(|| ["a", "b", "c"][..grid[0].len()].join(separator));
+        let rows = grid.iter().map(|row| row.iter().map(print).collect::<Vec<_>>().join(separator));
+        let file = title.replace('\n', ending)
+            + &header.into_iter().chain(rows).collect::<Vec<_>>().join(ending);
+        // Nothing tells one bare column with decimal commas from two columns.
+        if grid[0].len() == 1 && mark == "," && quote.is_empty() && !has_header {
+            return Ok(());
+        }
+
+        let folder = Folder::new();
+        folder.write("in.csv", &file);
+        let output = folder.output("eval -i a=in.csv -e a -o out.npy --type f64");
+        let message = String::from_utf8_lossy(&output.stderr);
+        if output.status.success() {
+            prop_assert_eq!(folder.load::<f64>("out.npy").1, grid.concat(), "{:?}", file);
+        } else {
+            let is_doubt = message.contains("or thousands") || mark == "," && grid[0].len() == 1;
+            prop_assert!(is_doubt && message.contains("line "), "{file:?}: {message}");
+        }
+        Ok(())
+    });
+    outcome.unwrap();
 }

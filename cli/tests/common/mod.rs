@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use bytemuck::Pod;
+use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 
 /// A type with a `.npy` code.
 pub trait Stored: Pod {
@@ -49,6 +50,18 @@ pub fn shared(test: &str) -> Option<PathBuf> {
         return None;
     }
     Some(folder)
+}
+
+/// A property test of this many cases, the same in every run. `PROPTEST_CASES` and
+/// `PROPTEST_RNG_SEED` override both.
+pub fn seeded(cases: u32) -> TestRunner {
+    let (rng_seed, failure_persistence) = (RngSeed::Fixed(1), None);
+    TestRunner::new(contextualize_config(Config {
+        cases,
+        rng_seed,
+        failure_persistence,
+        ..Config::default()
+    }))
 }
 
 /// What a successful run printed.

@@ -29,6 +29,14 @@ impl Cell {
         if text.is_empty() {
             return Self::Empty;
         }
+        // Most cells are plain, and a point among other than three decimals groups no thousands.
+        if let Some(number) = Number::parse(text) {
+            match text.split_once('.') {
+                None => return Self::Plain(number),
+                Some((_, decimals)) if decimals.len() != 3 => return Self::Marked('.', number),
+                Some(_) => {}
+            }
+        }
         match (parse(text, '.'), parse(text, ',')) {
             (Some(number), Some(_)) if !text.contains(['.', ',']) => Self::Plain(number),
             (Some(with_point), Some(with_comma)) => Self::Ambiguous { with_point, with_comma },
@@ -41,9 +49,9 @@ impl Cell {
 
     /// Whether text that is no number was surely meant as one, like `1.2.3` or `12 kg`.
     pub fn is_mistyped_number(text: &str) -> bool {
-        let digits = text.bytes().filter(u8::is_ascii_digit).count();
+        let digits = text.matches(char::is_numeric).count();
         let start = text.trim_start_matches(['-', '+', '.', '$', '€', '£', '(']);
-        let numeric = start.starts_with(|first: char| first.is_ascii_digit());
+        let numeric = start.starts_with(char::is_numeric);
         numeric && text.chars().filter(|letter| letter.is_alphabetic()).count() <= digits.min(2)
             || text.starts_with('#')
     }
@@ -65,6 +73,10 @@ fn parse(text: &str, mark: char) -> Option<Number> {
         && let Some(number) = Number::parse(text)
     {
         return Some(number);
+    }
+    // Such a comma parts cells.
+    if text.ends_with(',') {
+        return None;
     }
     let text = text.replace('\u{2212}', "-");
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
@@ -114,19 +126,23 @@ impl Evidence {
     }
 
     pub fn decimal_mark(self, separator: u8) -> Result<char> {
-        match (self.point, self.comma, self.ambiguous_comma) {
+        // Spreadsheets part cells with semicolons just where the comma is the decimal mark.
+        let (usual, doubt) = match separator {
+            b';' => (',', self.ambiguous_point),
+            _ => ('.', self.ambiguous_comma),
+        };
+        match (self.point, self.comma, doubt) {
             (Some((line, point)), Some((other, comma)), _) => bail!(
                 "line {line} has a decimal point ({point}) and line {other} a decimal comma \
                  ({comma}): use one or the other"
             ),
+            (Some(_), None, _) => Ok('.'),
             (None, Some(_), _) => Ok(','),
-            // Spreadsheets part cells with semicolons just where the comma is the decimal mark.
-            (None, None, Some(_)) if separator == b';' && self.ambiguous_point.is_none() => Ok(','),
             (None, None, Some((line, text))) => bail!(
-                "line {line}: the comma in {text} may mark decimals or thousands: \
-                 save the file without thousands separators, and with decimal points"
+                "line {line}: {text} may have decimals or thousands: save the file with commas \
+                 between cells, decimal points, and no thousands separators"
             ),
-            _ => Ok('.'),
+            (None, None, None) => Ok(usual),
         }
     }
 }

@@ -20,6 +20,8 @@ struct Lines {
     input: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
     bytes: Vec<u8>,
     next_number: usize,
+    /// Whether a second CR, taken in the hope of an LF, ended a line of its own.
+    owes_blank_line: bool,
 }
 
 impl Lines {
@@ -36,13 +38,17 @@ impl Lines {
         };
         let mut decoder = DecodeReaderBytesBuilder::new();
         let input = BufReader::new(decoder.encoding(unmarked).build(file.try_clone()?));
-        Ok(Self { input, bytes: Vec::new(), next_number: 1 })
+        Ok(Self { input, bytes: Vec::new(), next_number: 1, owes_blank_line: false })
     }
 
     /// Reads a line into `bytes`, and gives its number.
     fn advance(&mut self) -> Result<Option<usize>> {
         let number = self.next_number;
         self.bytes.clear();
+        if std::mem::take(&mut self.owes_blank_line) {
+            self.next_number += 1;
+            return Ok(Some(number));
+        }
         let mut quoted = false;
         loop {
             let chunk = self.input.fill_buf()?;
@@ -71,8 +77,8 @@ impl Lines {
                     ensure!(ending != 0, "line {number} holds binary data, not text");
                     if ending == b'\r' {
                         // Python on Windows has long written CR CR LF.
-                        self.skip(b'\r')?;
-                        self.skip(b'\n')?;
+                        let is_doubled = self.skip(b'\r')?;
+                        self.owes_blank_line = !self.skip(b'\n')? && is_doubled && !quoted;
                     }
                     self.next_number += 1;
                     if !quoted {
@@ -84,11 +90,10 @@ impl Lines {
         }
     }
 
-    fn skip(&mut self, byte: u8) -> Result<()> {
-        if self.input.fill_buf()?.first() == Some(&byte) {
-            self.input.consume(1);
-        }
-        Ok(())
+    fn skip(&mut self, byte: u8) -> Result<bool> {
+        let is_next = self.input.fill_buf()?.first() == Some(&byte);
+        self.input.consume(usize::from(is_next));
+        Ok(is_next)
     }
 }
 
@@ -166,6 +171,8 @@ impl Splitter {
         self.unquoted.resize(rest.len() + 1, 0);
         self.parser.reset();
         loop {
+            // After a space, a quote would not open.
+            rest = &rest[rest.iter().take_while(|&&byte| byte == b' ').count()..];
             let (mut result, read, written) = self.parser.read_field(rest, &mut self.unquoted);
             rest = &rest[read..];
             if result == csv_core::ReadFieldResult::InputEmpty {

@@ -7,6 +7,7 @@ mod cell;
 mod columns;
 mod grid;
 mod lines;
+mod survey;
 mod write;
 
 pub use columns::read_columns;
