@@ -65,6 +65,16 @@ impl StagedFile {
         Ok(self.file.try_clone()?)
     }
 
+    /// Sends what is written so far on its way to the disk, so that [`commit`] waits for less.
+    pub fn start_saving(&self) {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the descriptor is open. This is only advice, so its result does not matter.
+        unsafe {
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.file);
+            libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        }
+    }
+
     /// The absolute name that the file will have, with links followed.
     pub fn destination(&self) -> &Path {
         &self.destination

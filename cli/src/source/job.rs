@@ -81,6 +81,8 @@ pub struct Sink<'a> {
     /// The heights of the blocks that it writes. With any, pieces are whole rows.
     pub block_rows: &'a [usize],
     pub write: &'a mut (dyn FnMut(&[&[u8]]) -> Result<()> + Send),
+    /// Bytes that the command itself holds for each element of a piece.
+    pub extra_bytes: usize,
     pub shows_progress: bool,
 }
 
@@ -164,7 +166,8 @@ impl Job {
             Err(_) => PIECE_BYTES,
         };
         let dtypes = self.scope.inputs.iter().map(|input| &input.dtype).chain(sink.dtypes);
-        let len = (budget / dtypes.map(|dtype| dtype.size()).sum::<usize>().max(1)).max(1);
+        let bytes = dtypes.map(|dtype| dtype.size()).sum::<usize>() + sink.extra_bytes;
+        let len = (budget / bytes.max(1)).max(1);
         let row = if let [_, .., row] = self.shape[..] { row.max(1) } else { 1 };
         let heights = || self.files.block_rows().chain(sink.block_rows.iter().copied());
         if len < row && heights().next().is_none() {

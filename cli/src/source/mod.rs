@@ -32,6 +32,8 @@ pub struct SourceOptions<'a> {
     pub whole_rows: bool,
     /// Whether to show no progress bar, as when results go to the same terminal.
     pub hides_progress: bool,
+    /// Bytes that the command itself holds for each element of a piece.
+    pub extra_bytes: usize,
 }
 
 /// One channel of one piece. The expressions have one axis.
@@ -50,6 +52,7 @@ pub struct Source {
     dtype: DType,
     whole_rows: bool,
     hides_progress: bool,
+    extra_bytes: usize,
     has_warned: bool,
 }
 
@@ -129,8 +132,17 @@ impl Source {
             .or(layers.all()[value_statement].name().map(str::to_owned))
             .or(last_line)
             .unwrap_or_default();
-        let SourceOptions { whole_rows, hides_progress, .. } = options;
-        Ok(Self { job, picker, title, dtype, whole_rows, hides_progress, has_warned: false })
+        let SourceOptions { whole_rows, hides_progress, extra_bytes, .. } = options;
+        Ok(Self {
+            job,
+            picker,
+            title,
+            dtype,
+            whole_rows,
+            hides_progress,
+            extra_bytes,
+            has_warned: false,
+        })
     }
 
     pub fn device(&self) -> &Device {
@@ -165,6 +177,7 @@ impl Source {
             dtypes: &[],
             block_rows: if self.whole_rows { &[1] } else { &[] },
             write: &mut |_| Ok(()),
+            extra_bytes: self.extra_bytes,
             shows_progress: !self.hides_progress,
         };
         let mut rounded = BTreeMap::<String, u64>::new();

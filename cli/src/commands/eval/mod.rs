@@ -73,12 +73,20 @@ pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     let dtypes: Vec<DType> = outputs.iter().map(|output| output.dtype).collect();
     let block_rows: Vec<usize> = writers.iter().filter_map(|writer| writer.block_rows()).collect();
     let write = &mut |pieces: &[&[u8]]| {
-        (writers.par_iter_mut().zip(pieces).zip(&outputs)).try_for_each(
-            |((writer, piece), output)| writer.write(piece).with_context(|| output.failure()),
-        )
+        writers.par_iter_mut().enumerate().try_for_each(|(index, writer)| {
+            writer.write(pieces[index]).with_context(|| outputs[index].failure())
+        })?;
+        staged.iter().for_each(staging::StagedFile::start_saving);
+        Ok(())
     };
     let mut warnings = BTreeMap::<String, u64>::new();
-    let sink = Sink { dtypes: &dtypes, block_rows: &block_rows, write, shows_progress: true };
+    let sink = Sink {
+        dtypes: &dtypes,
+        block_rows: &block_rows,
+        write,
+        extra_bytes: 0,
+        shows_progress: true,
+    };
     let timings = job.run(sink, |scope, _, inputs, destinations| {
         let layers = scope.bind(inputs)?;
         let (mut pass, mut watched) = (Pass::new(), BTreeMap::new());

@@ -1,5 +1,5 @@
-//! A TIFF's pixels. `tiff-reader` decodes strips and tiles in parallel; this file decides which,
-//! so that each is decoded once however the pieces and bands fall.
+//! A TIFF's pixels. Strips and tiles are decoded in parallel, and each only once, however the
+//! pieces and bands fall.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -7,10 +7,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use rayon::prelude::*;
 use selp::DType;
 use tiff_core::{ByteOrder, Compression, PhotometricInterpretation, RasterLayout};
 use tiff_reader::{OpenOptions, ParseBudgets, TiffError, TiffFile};
 
+use super::block::BlockDecoder;
 use super::metadata;
 use crate::formats::{BandBuffer, Description, Reader};
 use crate::formats::{check_decoded_size, check_image_size};
@@ -21,7 +23,10 @@ use crate::limits;
 #[derive(Clone, Default)]
 struct Stripe {
     rows: Range<usize>,
-    bytes: Vec<u8>,
+    /// Equal parts of those rows, from left to right and then downwards.
+    parts: Vec<Vec<u8>>,
+    part_width: usize,
+    part_height: usize,
 }
 
 struct TiffReader {
@@ -31,8 +36,10 @@ struct TiffReader {
     dtype: DType,
     block_width: usize,
     block_height: usize,
-    /// Where each block starts, by plane, row and column, or `None` for a sparse one.
-    blocks: Vec<Option<u64>>,
+    /// Where each block lies, by plane, row and column, or `None` for a sparse one.
+    blocks: Vec<Option<Range<u64>>>,
+    /// Without one, `tiff-reader` decodes whole rows of blocks.
+    decoder: Option<BlockDecoder>,
     /// Whether rows lie in the file as they are, so that even a huge strip can be read in part.
     raw_strips: bool,
     /// For each band, the element that its sparse blocks are full of.
@@ -95,14 +102,14 @@ impl TiffReader {
         let image = tiff.ifd(0).ok().context("it holds no image")?;
         let layout = image.raster_layout().map_err(explain)?;
         check_image_size(layout.width, layout.height)?;
-        let compression = Compression::from_code(image.compression());
-        if matches!(compression, None | Some(Compression::OldJpeg)) {
+        let known = Compression::from_code(image.compression());
+        let Some(compression) = known.filter(|&known| known != Compression::OldJpeg) else {
             bail!(
                 "its compression (code {}) is not supported: \
                  convert it with `gdal_translate -co COMPRESS=DEFLATE`",
                 image.compression()
             );
-        }
+        };
 
         let (size, offsets, lengths) = match image.tile_width().zip(image.tile_height()) {
             Some(size) => (size, image.tile_offsets(), image.tile_byte_counts()),
@@ -117,11 +124,13 @@ impl TiffReader {
         let pixel_bytes = layout.samples_per_pixel / planes * layout.bytes_per_sample;
         let (across, down) =
             (layout.width.div_ceil(block_width), layout.height.div_ceil(block_height));
-        let raw_strips = compression == Some(Compression::None)
-            && !image.is_tiled()
-            && !layout.is_bit_packed()
-            && (layout.predictor, image.fill_order()) == (1, 1)
+        let is_plain = !layout.is_bit_packed()
+            && image.fill_order() == 1
             && image.photometric_interpretation_enum() != Some(PhotometricInterpretation::YCbCr);
+        let raw_strips = is_plain
+            && compression == Compression::None
+            && layout.predictor == 1
+            && !image.is_tiled();
         let row_bytes = (across * block_width) as u128 * pixel_bytes as u128;
         let decoded_rows = if raw_strips { 1 } else { block_height as u128 };
         check_decoded_size("one strip or row of tiles", row_bytes * decoded_rows)?;
@@ -145,9 +154,12 @@ impl TiffReader {
                 !stored || end <= file_length,
                 "it is cut off: it ends at byte {file_length}, and its pixels go on to byte {end}"
             );
-            blocks.push(stored.then_some(offset));
+            blocks.push(stored.then_some(offset..end));
         }
+        let samples = layout.samples_per_pixel / planes;
+        let decoder = BlockDecoder::new(compression, layout, samples, (block_width, block_height));
         Ok(Self {
+            decoder: decoder.filter(|_| is_plain),
             dtype: element_type(&layout),
             sparse_fill: vec![[0; 8]; layout.samples_per_pixel],
             stripes: vec![Stripe::default(); planes],
@@ -169,11 +181,12 @@ impl TiffReader {
         self.layout.width * self.bands_per_plane() * self.layout.bytes_per_sample
     }
 
-    /// The blocks that a row of a plane crosses.
-    fn blocks_at(&self, plane: usize, row: usize) -> &[Option<u64>] {
+    /// The indices of the blocks that a row of a plane crosses.
+    fn blocks_at(&self, plane: usize, row: usize) -> Range<usize> {
         let across = self.layout.width.div_ceil(self.block_width);
         let down = self.layout.height.div_ceil(self.block_height);
-        &self.blocks[(plane * down + row / self.block_height) * across..][..across]
+        let first = (plane * down + row / self.block_height) * across;
+        first..first + across
     }
 
     /// Decodes the first of `wanted`, and as many more as are worth holding at once.
@@ -187,14 +200,25 @@ impl TiffReader {
         let end = wanted.end.min(start + (STRIPE_BYTES / self.row_bytes()).max(unit));
         let rows = start..end.next_multiple_of(unit).min(self.layout.height);
         let (tiff, width) = (&self.tiff, self.layout.width);
-        let bytes = if self.raw_strips {
-            self.read_raw(plane, rows.clone())?
+        let (mut part_width, mut part_height) = (width, rows.len());
+        let parts = if self.raw_strips {
+            Ok(vec![self.read_raw(plane, rows.clone())?])
+        } else if let Some(decoder) = self.decoder {
+            (part_width, part_height) = (self.block_width, self.block_height);
+            let blocks = rows.clone().into_par_iter().step_by(unit).flat_map(|top| {
+                self.blocks_at(plane, top).into_par_iter().map(move |index| (index, top))
+            });
+            let decode = |(index, top): (usize, usize)| {
+                decoder.decode(tiff, index, self.blocks[index].clone(), unit.min(rows.end - top))
+            };
+            blocks.map(decode).collect()
         } else if self.stripes.len() > 1 {
-            tiff.read_band_window_bytes(0, plane, start, 0, rows.len(), width).map_err(explain)?
+            tiff.read_band_window_bytes(0, plane, start, 0, rows.len(), width).map(|all| vec![all])
         } else {
-            tiff.read_window_bytes(0, start, 0, rows.len(), width).map_err(explain)?
+            tiff.read_window_bytes(0, start, 0, rows.len(), width).map(|all| vec![all])
         };
-        self.stripes[plane] = Stripe { rows, bytes };
+        self.stripes[plane] =
+            Stripe { rows, parts: parts.map_err(explain)?, part_width, part_height };
         Ok(())
     }
 
@@ -204,7 +228,8 @@ impl TiffReader {
         let mut row = rows.start;
         while row < rows.end {
             let end = (row + 1).next_multiple_of(self.block_height).min(rows.end);
-            if let Some(offset) = self.blocks_at(plane, row)[0] {
+            if let Some(Range { start: offset, .. }) = self.blocks[self.blocks_at(plane, row).start]
+            {
                 file.seek(SeekFrom::Start(offset + (row % self.block_height * row_bytes) as u64))?;
                 file.read_exact(
                     &mut bytes[(row - rows.start) * row_bytes..(end - rows.start) * row_bytes],
@@ -220,24 +245,32 @@ impl TiffReader {
 
     /// Copies decoded rows of one band, with nodata where the file leaves a block out.
     fn copy_rows(&self, band: usize, rows: Range<usize>, output: &mut [u8]) {
-        let (bands, row_bytes) = (self.bands_per_plane(), self.row_bytes());
+        let (bands, width) = (self.bands_per_plane(), self.layout.width);
         let (size, stored_size) = (self.dtype.size(), self.layout.bytes_per_sample);
-        let (plane, width) = (band / bands, self.layout.width);
-        let stripe = &self.stripes[plane];
-        for (row, output) in rows.zip(output.chunks_exact_mut(width * size)) {
-            let pixels = &stripe.bytes[(row - stripe.rows.start) * row_bytes..][..row_bytes];
-            let stored = &mut output[..width * stored_size];
-            extract_band(pixels, stored_size, bands, band % bands, stored);
+        let plane = band / bands;
+        let Stripe { rows: held, parts, part_width, part_height } = &self.stripes[plane];
+        let outputs = output.par_chunks_exact_mut(width * size);
+        rows.into_par_iter().zip(outputs).with_min_len(64).for_each(|(row, output)| {
+            let (down, inside) =
+                ((row - held.start) / part_height, (row - held.start) % part_height);
+            let spans = output[..width * stored_size].chunks_mut(part_width * stored_size);
+            for (span, part) in spans.zip(&parts[down * width.div_ceil(*part_width)..]) {
+                let pixels =
+                    &part[inside * part_width * bands * stored_size..][..span.len() * bands];
+                extract_band(pixels, stored_size, bands, band % bands, span);
+            }
             if stored_size < size {
                 widen_halves(output);
             }
             let spans = output.chunks_mut(self.block_width * size);
-            for (span, _) in spans.zip(self.blocks_at(plane, row)).filter(|(_, at)| at.is_none()) {
+            for (span, _) in
+                spans.zip(&self.blocks[self.blocks_at(plane, row)]).filter(|(_, at)| at.is_none())
+            {
                 for element in span.chunks_exact_mut(size) {
                     element.copy_from_slice(&self.sparse_fill[band][..size]);
                 }
             }
-        }
+        });
     }
 }
 

@@ -8,10 +8,10 @@ use selp::DType;
 use tiff_core::{ByteOrder, Compression, PlanarConfiguration, Predictor, SampleFormat};
 use tiff_core::{Tag, TagValue};
 use tiff_writer::{ImageBuilder, ImageHandle, TiffVariant, WriteOptions};
-use zlib_rs::{DeflateConfig, ReturnCode, Strategy};
 
-use super::TAG_GDAL_NODATA;
+use super::{TAG_GDAL_NODATA, deflate, to_bits};
 use crate::formats::{Layer, Writer};
+use crate::limits;
 
 /// The side of a tile, as GDAL has it.
 const TILE: usize = 256;
@@ -43,6 +43,14 @@ impl TiffWriter {
         else {
             bail!("a GeoTIFF cannot have the shape {:?}: write .npy", layer.shape);
         };
+        let row_bytes = width * layer.dtype.size();
+        ensure!(
+            width.max(height) <= limits::SIDE
+                && row_bytes.next_multiple_of(TILE * layer.dtype.size()) * TILE
+                    <= limits::DECODED_BYTES,
+            "{width} × {height} pixels of {} are past the limits of a GeoTIFF: write .npy",
+            layer.dtype
+        );
         let (format, predictor) = match layer.dtype.integer_range() {
             _ if layer.dtype.is_real() => (SampleFormat::Float, Predictor::FloatingPoint),
             Some((..0, _)) => (SampleFormat::Int, Predictor::Horizontal),
@@ -72,7 +80,7 @@ impl TiffWriter {
             tiff,
             dtype: layer.dtype,
             height,
-            row_bytes: width * layer.dtype.size(),
+            row_bytes,
             rows_written: 0,
             tiles_written: 0,
             pending: Vec::new(),
@@ -95,7 +103,7 @@ impl TiffWriter {
             let right = row_bytes.min(left + tile_row_bytes);
             encode_tile(stripe.chunks_exact(row_bytes).map(|row| &row[left..right]), dtype)
         };
-        for tile in tiles.into_par_iter().map(encode).collect::<Result<Vec<_>>>()? {
+        for tile in tiles.into_par_iter().map(encode).collect::<Vec<_>>() {
             self.tiff.write_block_raw(&self.image, self.tiles_written, &tile).map_err(explain)?;
             self.tiles_written += 1;
         }
@@ -133,7 +141,7 @@ fn explain(error: tiff_writer::Error) -> anyhow::Error {
 }
 
 /// Predicts and compresses one tile. What lies past the image's edge is padding.
-fn encode_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType) -> Result<Vec<u8>> {
+fn encode_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType) -> Vec<u8> {
     let predict = match (dtype.is_real(), dtype.size()) {
         (true, 4) => predict_reals::<4>,
         (true, _) => predict_reals::<8>,
@@ -146,18 +154,7 @@ fn encode_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType) -> Result
     for (row, output) in rows.zip(tile.chunks_exact_mut(TILE * dtype.size())) {
         predict(row, output);
     }
-    let config = DeflateConfig { level: 1, strategy: Strategy::Rle, ..DeflateConfig::default() };
-    let mut compressed = vec![0; zlib_rs::compress_bound(tile.len())];
-    let (written, code) = zlib_rs::compress_slice(&mut compressed, &tile, config);
-    ensure!(code == ReturnCode::Ok, "compression failed: {code:?}");
-    Ok(written.to_vec())
-}
-
-#[inline(always)]
-fn to_bits<const SIZE: usize>(element: [u8; SIZE]) -> u64 {
-    let mut bytes = [0; 8];
-    bytes[..SIZE].copy_from_slice(&element);
-    u64::from_le_bytes(bytes)
+    deflate::compress(&tile)
 }
 
 /// TIFF's predictor 2: each value less the one to its left.

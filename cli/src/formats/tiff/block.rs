@@ -1,0 +1,98 @@
+//! One strip or tile of whole-byte samples, under a general-purpose codec.
+//!
+//! `tiff-reader` can do this too, but it then gathers the blocks under a lock, and undoes the
+//! commonest predictor through memory. Together those cost as much as half of the inflating.
+
+use std::ops::Range;
+
+use tiff_core::{ByteOrder, Compression, RasterLayout};
+use tiff_reader::{TiffError, TiffFile, filters};
+
+#[derive(Clone, Copy)]
+pub struct BlockDecoder {
+    compression: Compression,
+    layout: RasterLayout,
+    /// Samples in a pixel of a block.
+    samples: usize,
+    row_bytes: usize,
+    height: usize,
+}
+
+impl BlockDecoder {
+    /// None for a codec that needs more than the block's bytes.
+    pub fn new(
+        compression: Compression,
+        layout: RasterLayout,
+        samples: usize,
+        (width, height): (usize, usize),
+    ) -> Option<Self> {
+        use Compression::{Deflate, DeflateOld, Lzw, PackBits, Zstd};
+        let row_bytes = width * samples * layout.bytes_per_sample;
+        matches!(compression, Compression::None | Deflate | DeflateOld | Lzw | PackBits | Zstd)
+            .then_some(Self { compression, layout, samples, row_bytes, height })
+    }
+
+    /// The first `rows` rows of the block with this index, which lies at `stored` unless it is sparse.
+    pub fn decode(
+        &self,
+        tiff: &TiffFile,
+        index: usize,
+        stored: Option<Range<u64>>,
+        rows: usize,
+    ) -> Result<Vec<u8>, TiffError> {
+        let (needed, whole) = (rows * self.row_bytes, self.height * self.row_bytes);
+        let Some(stored) = stored else { return Ok(vec![0; needed]) };
+        let damaged =
+            |reason: &str| TiffError::DecompressionFailed { index, reason: reason.into() };
+        // No codec makes a block this much larger, so a longer claim is not worth reading.
+        let most = if self.compression == Compression::None { whole } else { 4 * whole + 4096 };
+        let length = (stored.end - stored.start).min(most as u64);
+        let stored = tiff.source().read_exact_at(stored.start, length as usize)?;
+
+        let mut bytes = match self.compression {
+            Compression::None => stored,
+            Compression::Deflate | Compression::DeflateOld => {
+                let mut bytes = vec![0; whole];
+                let (written, code) =
+                    zlib_rs::decompress_slice(&mut bytes, &stored, Default::default());
+                let written = written.len();
+                if code != zlib_rs::ReturnCode::Ok {
+                    return Err(damaged("its Deflate data is corrupt"));
+                }
+                bytes.truncate(written);
+                bytes
+            }
+            other => filters::decompress(other.to_code(), &stored, index, None, whole)?,
+        };
+        let rows = bytes.get_mut(..needed).ok_or_else(|| damaged("it has too few pixels"))?;
+        for row in rows.chunks_exact_mut(self.row_bytes) {
+            self.undo_predictor(row, tiff.byte_order())?;
+        }
+        Ok(bytes)
+    }
+
+    fn undo_predictor(&self, row: &mut [u8], order: ByteOrder) -> Result<(), TiffError> {
+        let RasterLayout { bits_per_sample: bits, predictor, .. } = self.layout;
+        match (predictor, self.samples, order, bits) {
+            (2, 1, _, 8) => running_sum::<1>(row),
+            (2, 1, ByteOrder::LittleEndian, 16) => running_sum::<2>(row),
+            (2, 1, ByteOrder::LittleEndian, 32) => running_sum::<4>(row),
+            _ => filters::fix_endianness_and_predict(
+                row,
+                bits,
+                self.samples as u16,
+                order,
+                predictor,
+            )?,
+        }
+        Ok(())
+    }
+}
+
+fn running_sum<const SIZE: usize>(row: &mut [u8]) {
+    let mut sum = 0u64;
+    for element in row.as_chunks_mut::<SIZE>().0 {
+        sum = sum.wrapping_add(super::to_bits(*element));
+        element.copy_from_slice(&sum.to_le_bytes()[..SIZE]);
+    }
+}
