@@ -32,6 +32,7 @@ pub(crate) struct Gpu {
     pub index: usize,
     pub name: String,
     pub queue: Arc<Queue>,
+    pub inboxes: crate::reduce::Inboxes,
     kernels: Mutex<LruCache<Key, Arc<Kernel>, FxBuildHasher>>,
 }
 
@@ -64,6 +65,7 @@ impl Gpu {
             name: card.name().map_err(card::from_cust)?,
             // SAFETY: the caller's contract.
             queue: Arc::new(unsafe { Queue::new(card, borrowed)? }),
+            inboxes: Default::default(),
             kernels: Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher)),
         }))
     }

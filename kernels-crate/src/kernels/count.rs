@@ -1,7 +1,8 @@
 //! The sink that counts where a condition holds.
 
 use super::formula::{Formula, Tiling};
-use crate::device::{WARP, atomic_add, lane_index, shuffle_xor, unroll};
+use crate::block::reduce::reduce_warp;
+use crate::device::{atomic_add, unroll};
 
 /// Threads in a block.
 pub const THREADS: u32 = 256;
@@ -27,8 +28,7 @@ pub unsafe fn count(tiling: Tiling, formula: impl Formula<bool>, total: *mut u64
     tiling.for_each_ragged(|index| count += u64::from(unsafe { formula.one(index) }));
 
     // SAFETY: every thread gets here.
-    unroll::<{ WARP.ilog2() as usize }>(|step| count += unsafe { shuffle_xor(count, 1 << step) });
-    if lane_index() == 0 {
+    if let Some(count) = unsafe { reduce_warp(count, |a, b| a + b) } {
         // SAFETY: the caller's contract.
         unsafe { atomic_add(total, count) };
     }

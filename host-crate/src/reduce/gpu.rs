@@ -1,0 +1,95 @@
+//! Launching a reduction. Its blocks write their states straight to host memory, where they are
+//! merged in order: there is no second kernel, no copy, and nothing to clear.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use selp_kernels::device::WARP;
+use selp_kernels::kernels::reduce::THREADS;
+
+use super::run::Compiled;
+use crate::Result;
+use crate::cuda::{Arrangement, Gpu, Ptx, Queue, Sink};
+use crate::plan::{Action, Job, Plan};
+use crate::stream::Pinned;
+
+/// Room for the states of more blocks than any GPU runs at once.
+const INBOX_BYTES: usize = 256 << 10;
+/// What a thread may load from a tile: a quarter of its registers.
+const MOST_LOADED_BYTES: usize = 128;
+/// Copies of steps beyond which more lanes cost more to assemble than they gain.
+const MOST_COPIES: usize = 768;
+
+pub(super) const fn sink(ptx: Ptx, lanes: u32) -> Sink {
+    Sink { ptx, threads: THREADS, lanes, arrangement: Arrangement::Striped }
+}
+
+fn choose_sink([long, short]: [Sink; 2], plan: &Plan) -> Sink {
+    let loads = plan.steps.iter().filter(|step| matches!(step.action, Action::Load { .. }));
+    let loaded: usize = loads.map(|step| step.dtype.size()).sum();
+    let lanes = long.lanes as usize;
+    let fits = lanes * loaded <= MOST_LOADED_BYTES && lanes * plan.steps.len() <= MOST_COPIES;
+    if fits { long } else { short }
+}
+
+pub(super) fn reduce<R: Compiled>(gpu: &Gpu, job: &Job) -> Result<R> {
+    if job.len == 0 {
+        return Ok(R::EMPTY);
+    }
+    let fused = gpu.fuse(&choose_sink(R::SINKS, &job.plan), job)?;
+    let shared_bytes = THREADS / WARP * size_of::<R>() as u32;
+    let blocks = fused.resident_grid(shared_bytes)?.min((INBOX_BYTES / size_of::<R>()) as u32);
+    let inbox = gpu.inboxes.take(&gpu.queue)?;
+    // SAFETY: the inbox has room for a state from each block, and the GPU shares its address.
+    unsafe { fused.launch(blocks, shared_bytes, &inbox.start())? };
+    gpu.queue.synchronize()?;
+    // SAFETY: every block has written its state.
+    let states = unsafe { std::slice::from_raw_parts(inbox.start().cast(), blocks as usize) };
+    let state = states.iter().copied().fold(R::EMPTY, R::merge);
+    gpu.queue.note(|activity| activity.bytes_transferred += size_of_val(states) as u64);
+    gpu.inboxes.put_back(inbox);
+    Ok(state)
+}
+
+/// A GPU's idle inboxes. They are kept because pinning memory takes longer than most reductions.
+#[derive(Default)]
+pub(crate) struct Inboxes(Mutex<Vec<Pinned>>);
+
+impl Inboxes {
+    fn take(&self, queue: &Arc<Queue>) -> Result<Pinned> {
+        let idle = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        idle.map_or_else(|| Pinned::zeroed(queue, INBOX_BYTES), Ok)
+    }
+
+    fn put_back(&self, inbox: Pinned) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(inbox);
+    }
+}
+
+#[test]
+fn fused_samples_of_reductions_use_wide_loads() {
+    use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Total};
+
+    use super::key::{Keys, without_nan};
+    use crate::prelude::*;
+    use crate::{Complex, DType};
+
+    fn sample<R: Compiled>(dtype: DType, values: impl Fn(&Expr<'_>) -> crate::expr::Node) {
+        let x = Device::cpu().zeros_of(dtype, &[64]).unwrap();
+        let x = x.expr();
+        let job = Job::new(x.domain().unwrap(), &[&values(&x), &without_nan(&x.term).validity()])
+            .unwrap();
+        for sink in R::SINKS {
+            assert!(crate::cuda::fused_sample(sink.ptx.name, &sink, &job).contains("ld.global.v"));
+        }
+    }
+    let as_is = |x: &Expr<'_>| x.term.value.clone();
+    let keys = |x: &Expr<'_>| Keys::of(x.dtype()).unwrap().node(&x.term.value);
+    sample::<Total<f64>>(DType::F32, |x| x.term.value.cast(DType::F64));
+    sample::<Total<Complex<f64>>>(DType::ComplexF64, as_is);
+    sample::<Extremes<u32>>(DType::F32, keys);
+    sample::<Extremes<u64>>(DType::F64, keys);
+    sample::<Moments<f32>>(DType::F32, as_is);
+    sample::<Moments<f64>>(DType::F64, as_is);
+    sample::<Powers<u32>>(DType::I16, keys);
+    sample::<Powers<u64>>(DType::I64, keys);
+}

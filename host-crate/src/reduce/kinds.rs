@@ -1,0 +1,103 @@
+//! The type of each reduction's result, for each type of element.
+
+use std::any::type_name;
+use std::fmt::Debug;
+
+use crate::error::fail;
+use crate::{Any, Complex, Kind, Result, Value};
+
+/// What has a sum: every element type, and [`Any`].
+///
+/// | elements | `Sum` | `Mean` |
+/// |---|---|---|
+/// | conditions and unsigned integers | `u64` | `f64` |
+/// | signed integers | `i64` | `f64` |
+/// | reals | `f64` | `f64` |
+/// | complex numbers | `Complex<f64>` | `Complex<f64>` |
+/// | [`Any`] | [`Value`], which holds every integer sum | [`Value`] |
+pub trait Summable: Kind {
+    /// The type of a sum.
+    type Sum: FromValue;
+    /// The type of a mean.
+    type Mean: FromValue;
+}
+
+/// What has an order: conditions, integers and reals, and [`Any`], for which a complex type is an
+/// error at run time.
+///
+/// ```compile_fail,E0277
+/// # use selp::{Complex, prelude::*, reduce::Reductions};
+/// fn least(z: &Array<Complex<f32>>) { let _ = z.min_value(); }
+/// ```
+pub trait Ranked: Summable {
+    /// The type of a quantile: `f64`, or [`Value`] where that could not hold every element.
+    type Quantile: FromValue;
+}
+
+macro_rules! kinds {
+    ($($($type:ty),* => $results:tt;)*) => {$($(kinds!(@one $type, $results);)*)*};
+    (@one $type:ty, ($sum:ty, $mean:ty $(, $quantile:ty)?)) => {
+        impl Summable for $type {
+            type Sum = $sum;
+            type Mean = $mean;
+        }
+        $(impl Ranked for $type {
+            type Quantile = $quantile;
+        })?
+    };
+}
+kinds! {
+    bool, u8, u16, u32 => (u64, f64, f64);
+    i8, i16, i32 => (i64, f64, f64);
+    u64 => (u64, f64, Value);
+    i64 => (i64, f64, Value);
+    f32, f64 => (f64, f64, f64);
+    Complex<f32>, Complex<f64> => (Complex<f64>, Complex<f64>);
+    Any => (Value, Value, Value);
+}
+
+/// A result's type. Nothing outside the crate can name this.
+pub trait FromValue: Copy + Debug + PartialEq {
+    fn from_value(value: Value) -> Result<Self>;
+}
+
+impl FromValue for Value {
+    fn from_value(value: Value) -> Result<Self> {
+        Ok(value)
+    }
+}
+
+impl FromValue for Complex<f64> {
+    fn from_value(value: Value) -> Result<Self> {
+        Ok(to_complex(value))
+    }
+}
+
+impl FromValue for f64 {
+    fn from_value(value: Value) -> Result<Self> {
+        Ok(to_complex(value).re)
+    }
+}
+
+macro_rules! integer_sums {
+    ($($type:ty)*) => {$(
+        impl FromValue for $type {
+            fn from_value(value: Value) -> Result<Self> {
+                match value.whole().map(Self::try_from) {
+                    Some(Ok(sum)) => Ok(sum),
+                    _ => fail!(Overflow, "the sum is {value}, which {} cannot hold", type_name::<Self>()),
+                }
+            }
+        }
+    )*};
+}
+integer_sums!(u64 i64);
+
+pub(super) fn to_complex(value: Value) -> Complex<f64> {
+    match value {
+        Value::Bool(condition) => f64::from(condition).into(),
+        Value::Integer(integer) => (integer as f64).into(),
+        Value::Real(real) => real.into(),
+        Value::Complex(complex) => complex,
+    }
+}

@@ -1,0 +1,141 @@
+//! The least and the greatest key, and where each first stands.
+
+use num_traits::PrimInt;
+
+use super::{Reduction, Sample, chains, count_present, join};
+use crate::scalar::{Integer, Real, select};
+
+/// An unsigned integer that stands for a value, and is ordered as the values are.
+pub trait Key: Integer + Into<u64> {
+    const LEAST: Self;
+    const GREATEST: Self;
+}
+
+impl Key for u32 {
+    const LEAST: Self = 0;
+    const GREATEST: Self = Self::MAX;
+}
+
+impl Key for u64 {
+    const LEAST: Self = 0;
+    const GREATEST: Self = Self::MAX;
+}
+
+/// The key of a real number. -0 is below +0, and NaN lies outside the infinities.
+#[inline(always)]
+pub fn order_key<T: Real>(x: T) -> T::Bits {
+    x.to_bits() ^ flipped_bits::<T>(x.to_bits())
+}
+
+/// The real number that has this key.
+#[inline(always)]
+pub fn from_order_key<T: Real>(key: T::Bits) -> T {
+    T::from_bits(key ^ flipped_bits::<T>(!key))
+}
+
+/// The sign bit, or all bits where `signed` has its sign set.
+#[inline(always)]
+fn flipped_bits<T: Real>(signed: T::Bits) -> T::Bits {
+    signed.signed_shr(8 * size_of::<T>() as u32 - 1) | (-T::ZERO).to_bits()
+}
+
+/// Where `count` is 0, the keys are those that lose to every other.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Extremes<K> {
+    pub count: u64,
+    pub least_at: u64,
+    pub greatest_at: u64,
+    pub least: K,
+    pub greatest: K,
+}
+
+/// The index of no sample, which loses every tie.
+const NOWHERE: u64 = u64::MAX;
+
+impl<K: Key> Extremes<K> {
+    /// The same samples, `distance` further on.
+    pub fn moved(self, distance: u64) -> Self {
+        Self {
+            least_at: self.least_at.saturating_add(distance),
+            greatest_at: self.greatest_at.saturating_add(distance),
+            ..self
+        }
+    }
+
+    pub fn widened(self) -> Extremes<u64> {
+        let Self { count, least_at, greatest_at, least, greatest } = self;
+        Extremes { count, least_at, greatest_at, least: least.into(), greatest: greatest.into() }
+    }
+}
+
+impl<K: Key> Reduction for Extremes<K> {
+    type Value = K;
+
+    const EMPTY: Self = Self {
+        count: 0,
+        least_at: NOWHERE,
+        greatest_at: NOWHERE,
+        least: K::GREATEST,
+        greatest: K::LEAST,
+    };
+
+    #[inline(always)]
+    fn of<const N: usize, const WAYS: usize>(
+        samples: [Sample<K>; N],
+        index: impl Fn(u32) -> u64,
+    ) -> Self {
+        let count = count_present(&samples);
+        let place = |lane| select(count > 0, index(lane), NOWHERE);
+        let (least, low) = first_best::<K, N, WAYS>(&samples, K::GREATEST, |a, b| a < b);
+        let (greatest, high) = first_best::<K, N, WAYS>(&samples, K::LEAST, |a, b| a > b);
+        Self { count, least_at: place(low), greatest_at: place(high), least, greatest }
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        let (least, least_at) =
+            winner((self.least, self.least_at), (other.least, other.least_at), |a, b| a < b);
+        let (greatest, greatest_at) = winner(
+            (self.greatest, self.greatest_at),
+            (other.greatest, other.greatest_at),
+            |a, b| a > b,
+        );
+        Self { count: self.count + other.count, least_at, greatest_at, least, greatest }
+    }
+}
+
+/// Of two keys with their places, the one that beats the other, or else the earlier.
+#[inline(always)]
+fn winner<K: Key, Place: Key>(
+    a: (K, Place),
+    b: (K, Place),
+    beats: impl Fn(K, K) -> bool,
+) -> (K, Place) {
+    let wins = beats(a.0, b.0) | ((a.0 == b.0) & (a.1 < b.1));
+    (select(wins, a.0, b.0), select(wins, a.1, b.1))
+}
+
+/// The best key that is present, and its first lane. Going backwards settles ties for free.
+#[inline(always)]
+fn first_best<K: Key, const N: usize, const WAYS: usize>(
+    samples: &[Sample<K>; N],
+    loser: K,
+    beats: impl Fn(K, K) -> bool + Copy,
+) -> (K, u32) {
+    let bests = chains::<_, N, WAYS>(
+        (loser, N as u32 - 1),
+        #[inline(always)]
+        |(best, best_lane), from_end| {
+            let lane = N - 1 - from_end;
+            let (key, is_present) = samples[lane];
+            let wins = is_present & !beats(best, key);
+            (select(wins, key, best), select(wins, lane as u32, best_lane))
+        },
+    );
+    join(
+        bests,
+        #[inline(always)]
+        |a, b| winner(a, b, beats),
+    )
+}

@@ -1,0 +1,54 @@
+//! The block reduction and the reducing sink, in the emulator.
+
+use selp_kernels::block::reduce::{reduce_block, reduce_warp};
+use selp_kernels::device::{Shared, emulate, thread_index};
+use selp_kernels::kernels::formula::{Indexed, Tiling};
+use selp_kernels::kernels::reduce::reduce;
+use selp_kernels::scalar::sums::{Moments, Reduction};
+
+/// Joins two runs of threads, which must be neighbours and in order.
+fn join([start, middle]: [u32; 2], [next, end]: [u32; 2]) -> [u32; 2] {
+    if middle == next { [start, end] } else { [u32::MAX, 0] }
+}
+
+#[test]
+fn every_thread_is_combined_once_and_in_order() {
+    for threads in [32, 96, 160] {
+        emulate(1, threads, threads as usize / 32 * 8, || {
+            let thread = thread_index();
+            let own = [thread, thread + 1];
+            // SAFETY: every thread makes these calls, and there is room for a value a warp.
+            let found =
+                unsafe { [reduce_warp(own, join), reduce_block(own, Shared::start(), join)] };
+            let of_warp = thread.is_multiple_of(32).then_some([thread, thread + 32]);
+            assert_eq!(found, [of_warp, (thread == 0).then_some([0, threads])]);
+        });
+    }
+}
+
+#[test]
+fn the_sink_sees_the_head_the_tiles_and_the_tail() {
+    const LANES: usize = 4;
+    let (threads, len) = (64, 5 + 3 * 256 + 70);
+    let tiling = Tiling {
+        len,
+        head: 5,
+        tiles: 3,
+        tile_len: 256,
+        thread_stride: 2,
+        packet_bits: 1,
+        packet_stride: 2 * threads,
+    };
+    let value = |index: u64| ((index + 400) % 701) as f32;
+    let mut states = [Moments::<f32>::EMPTY; 2];
+    let address = states.as_mut_ptr().expose_provenance();
+    emulate(2, threads, size_of_val(&states), || {
+        let states = std::ptr::with_exposed_provenance_mut(address);
+        let formula = Indexed(tiling, |index| (value(index), true));
+        // SAFETY: the tiling is for these lanes, and there is room for two blocks and two warps.
+        unsafe { reduce::<Moments<f32>, LANES>(tiling, formula, states) };
+    });
+    let Moments { extremes, sum, .. } = states[0].merge(states[1]);
+    assert_eq!((extremes.count, extremes.least_at, extremes.greatest_at), (len, 301, 300));
+    assert_eq!(sum.nearest(), (0..len).map(|index| f64::from(value(index))).sum::<f64>());
+}
