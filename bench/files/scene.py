@@ -22,7 +22,7 @@ def make_band(source: Path, path: Path, rows: int, columns: int, seed: int) -> N
         place = {"crs": small.crs, "transform": small.transform}
     across = pattern[:, np.arange(columns) % pattern.shape[1]]
     random = np.random.default_rng(seed)
-    layout = {"tiled": True, "compress": "deflate", "predictor": 2, "bigtiff": "if_safer"}
+    layout = {"tiled": True, "compress": "deflate", "predictor": 2, "num_threads": "all_cpus"}
     with rasterio.open(
         path, "w", "GTiff", columns, rows, 1, dtype="uint16", **place, **layout
     ) as band:

@@ -32,16 +32,21 @@ impl BlockDecoder {
             .then_some(Self { compression, layout, samples, row_bytes, height })
     }
 
-    /// The first `rows` rows of the block with this index, which lies at `stored` unless it is sparse.
+    /// Puts the first `rows` rows of a block at the start of `bytes`. The block lies at `stored`
+    /// unless it is sparse, and errors name its `index`.
     pub fn decode(
         &self,
         tiff: &TiffFile,
         index: usize,
         stored: Option<Range<u64>>,
         rows: usize,
-    ) -> Result<Vec<u8>, TiffError> {
+        bytes: &mut Vec<u8>,
+    ) -> Result<(), TiffError> {
         let (needed, whole) = (rows * self.row_bytes, self.height * self.row_bytes);
-        let Some(stored) = stored else { return Ok(vec![0; needed]) };
+        let Some(stored) = stored else {
+            *bytes = vec![0; needed];
+            return Ok(());
+        };
         let damaged =
             |reason: &str| TiffError::DecompressionFailed { index, reason: reason.into() };
         // No codec makes a block this much larger, so a longer claim is not worth reading.
@@ -49,26 +54,26 @@ impl BlockDecoder {
         let length = (stored.end - stored.start).min(most as u64);
         let stored = tiff.source().read_exact_at(stored.start, length as usize)?;
 
-        let mut bytes = match self.compression {
-            Compression::None => stored,
+        match self.compression {
+            Compression::None => *bytes = stored,
             Compression::Deflate | Compression::DeflateOld => {
-                let mut bytes = vec![0; whole];
-                let (written, code) =
-                    zlib_rs::decompress_slice(&mut bytes, &stored, Default::default());
+                if bytes.len() != whole {
+                    *bytes = vec![0; whole];
+                }
+                let (written, code) = zlib_rs::decompress_slice(bytes, &stored, Default::default());
                 let written = written.len();
                 if code != zlib_rs::ReturnCode::Ok {
                     return Err(damaged("its Deflate data is corrupt"));
                 }
                 bytes.truncate(written);
-                bytes
             }
-            other => filters::decompress(other.to_code(), &stored, index, None, whole)?,
-        };
+            other => *bytes = filters::decompress(other.to_code(), &stored, index, None, whole)?,
+        }
         let rows = bytes.get_mut(..needed).ok_or_else(|| damaged("it has too few pixels"))?;
         for row in rows.chunks_exact_mut(self.row_bytes) {
             self.undo_predictor(row, tiff.byte_order())?;
         }
-        Ok(bytes)
+        Ok(())
     }
 
     fn undo_predictor(&self, row: &mut [u8], order: ByteOrder) -> Result<(), TiffError> {

@@ -17,8 +17,8 @@ const SHORTEST_MATCH: usize = 3;
 /// Four codes and the seven bits left from before fit a 64-bit word.
 const LONGEST_CODE: u8 = 14;
 
-/// A zlib stream of one block.
-pub fn compress(bytes: &[u8]) -> Vec<u8> {
+/// Replaces `output` by a zlib stream of one block.
+pub fn compress(bytes: &[u8], output: &mut Vec<u8>) {
     let runs = find_runs(bytes);
     let counts = count_symbols(bytes, &runs);
     let lengths = code_lengths(counts);
@@ -28,8 +28,8 @@ pub fn compress(bytes: &[u8]) -> Vec<u8> {
     let bits = (0..SYMBOLS).map(|symbol| {
         counts[symbol] as usize * (usize::from(lengths[symbol]) + if symbol > 256 { 6 } else { 0 })
     });
-    let mut output = vec![0; bits.sum::<usize>() / 8 + SYMBOLS];
-    let mut writer = BitWriter { output: &mut output, position: 0, pending: 0, filled: 0 };
+    output.resize(bits.sum::<usize>() / 8 + SYMBOLS, 0);
+    let mut writer = BitWriter { output, position: 0, pending: 0, filled: 0 };
     write_header(&mut writer, &lengths);
     for (literals, run) in spans(bytes, &runs) {
         write_literals(&mut writer, literals, &codes);
@@ -44,7 +44,6 @@ pub fn compress(bytes: &[u8]) -> Vec<u8> {
     let end = writer.position + usize::from(writer.filled > 0);
     output.truncate(end);
     output.extend(simd_adler32::adler32(&bytes).to_be_bytes());
-    output
 }
 
 /// Stretches that repeat the byte before them, for at least one aligned word.
@@ -227,7 +226,8 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     fn assert_inflates(bytes: &[u8]) -> usize {
-        let compressed = super::compress(bytes);
+        let mut compressed = vec![0xff; 300];
+        super::compress(bytes, &mut compressed);
         let inflated = tiff_reader::filters::decompress(8, &compressed, 0, None, bytes.len());
         assert!(inflated.unwrap() == bytes);
         compressed.len()

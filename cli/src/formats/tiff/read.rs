@@ -192,39 +192,45 @@ impl TiffReader {
     /// Decodes the first of `wanted`, and as many more as are worth holding at once.
     fn decode(&mut self, plane: usize, wanted: Range<usize>) -> Result<()> {
         /// Keeps one band of a file with hundreds from costing the memory of them all.
-        const STRIPE_BYTES: usize = 32 << 20;
+        const STRIPE_BYTES: usize = 16 << 20;
 
-        self.stripes[plane] = Stripe::default();
+        // The last stripe's memory is used again, as fresh pages are slow.
+        let mut parts = std::mem::take(&mut self.stripes[plane]).parts;
         let unit = if self.raw_strips { 1 } else { self.block_height };
         let start = wanted.start / unit * unit;
         let end = wanted.end.min(start + (STRIPE_BYTES / self.row_bytes()).max(unit));
         let rows = start..end.next_multiple_of(unit).min(self.layout.height);
         let (tiff, width) = (&self.tiff, self.layout.width);
         let (mut part_width, mut part_height) = (width, rows.len());
-        let parts = if self.raw_strips {
-            Ok(vec![self.read_raw(plane, rows.clone())?])
+        if self.raw_strips {
+            parts.resize_with(1, Vec::new);
+            self.read_raw(plane, rows.clone(), &mut parts[0])?;
         } else if let Some(decoder) = self.decoder {
             (part_width, part_height) = (self.block_width, self.block_height);
-            let blocks = rows.clone().into_par_iter().step_by(unit).flat_map(|top| {
-                self.blocks_at(plane, top).into_par_iter().map(move |index| (index, top))
-            });
-            let decode = |(index, top): (usize, usize)| {
-                decoder.decode(tiff, index, self.blocks[index].clone(), unit.min(rows.end - top))
+            let blocks =
+                self.blocks_at(plane, start).start..self.blocks_at(plane, rows.end - 1).end;
+            let across = width.div_ceil(part_width);
+            parts.resize_with(blocks.len(), Vec::new);
+            let decode = |(nth, part): (usize, &mut Vec<u8>)| {
+                let (index, left) = (blocks.start + nth, rows.len() - nth / across * unit);
+                decoder.decode(tiff, index, self.blocks[index].clone(), unit.min(left), part)
             };
-            blocks.map(decode).collect()
-        } else if self.stripes.len() > 1 {
-            tiff.read_band_window_bytes(0, plane, start, 0, rows.len(), width).map(|all| vec![all])
+            parts.par_iter_mut().enumerate().try_for_each(decode).map_err(explain)?;
         } else {
-            tiff.read_window_bytes(0, start, 0, rows.len(), width).map(|all| vec![all])
-        };
-        self.stripes[plane] =
-            Stripe { rows, parts: parts.map_err(explain)?, part_width, part_height };
+            parts.clear();
+            let window = match self.stripes.len() {
+                1 => tiff.read_window_bytes(0, start, 0, rows.len(), width),
+                _ => tiff.read_band_window_bytes(0, plane, start, 0, rows.len(), width),
+            };
+            parts.push(window.map_err(explain)?);
+        }
+        self.stripes[plane] = Stripe { rows, parts, part_width, part_height };
         Ok(())
     }
 
-    fn read_raw(&self, plane: usize, rows: Range<usize>) -> Result<Vec<u8>> {
+    fn read_raw(&self, plane: usize, rows: Range<usize>, bytes: &mut Vec<u8>) -> Result<()> {
         let (mut file, row_bytes) = (&self.file, self.row_bytes());
-        let mut bytes = vec![0; rows.len() * row_bytes];
+        bytes.resize(rows.len() * row_bytes, 0);
         let mut row = rows.start;
         while row < rows.end {
             let end = (row + 1).next_multiple_of(self.block_height).min(rows.end);
@@ -238,9 +244,9 @@ impl TiffReader {
             row = end;
         }
         if self.tiff.byte_order() == ByteOrder::BigEndian {
-            swap_bytes(&mut bytes, self.layout.bytes_per_sample);
+            swap_bytes(bytes, self.layout.bytes_per_sample);
         }
-        Ok(bytes)
+        Ok(())
     }
 
     /// Copies decoded rows of one band, with nodata where the file leaves a block out.
@@ -295,9 +301,6 @@ impl Reader for TiffReader {
                     }
                 }
                 row = end;
-            }
-            if self.stripes[plane].rows.end == rows.end {
-                self.stripes[plane] = Stripe::default();
             }
         }
         Ok(())

@@ -27,6 +27,8 @@ pub struct TiffWriter {
     tiles_written: usize,
     /// The start of a row of tiles whose end has yet to come.
     pending: Vec<u8>,
+    /// Compressed tiles. Their memory is kept, as fresh pages cost as much as predicting.
+    encoded: Vec<Vec<u8>>,
 }
 
 impl TiffWriter {
@@ -84,6 +86,7 @@ impl TiffWriter {
             rows_written: 0,
             tiles_written: 0,
             pending: Vec::new(),
+            encoded: Vec::new(),
         })
     }
 
@@ -99,12 +102,15 @@ impl TiffWriter {
             self.rows_written += rows;
             taken += stripe.len();
         }
-        let encode = |(stripe, left): (&[u8], usize)| {
+        self.encoded.resize_with(tiles.len().max(self.encoded.len()), Vec::new);
+        let work = tiles.par_iter().zip(&mut self.encoded);
+        work.for_each_init(Vec::new, |tile, (&(stripe, left), encoded)| {
             let right = row_bytes.min(left + tile_row_bytes);
-            encode_tile(stripe.chunks_exact(row_bytes).map(|row| &row[left..right]), dtype)
-        };
-        for tile in tiles.into_par_iter().map(encode).collect::<Vec<_>>() {
-            self.tiff.write_block_raw(&self.image, self.tiles_written, &tile).map_err(explain)?;
+            predict_tile(stripe.chunks_exact(row_bytes).map(|row| &row[left..right]), dtype, tile);
+            deflate::compress(tile, encoded);
+        });
+        for tile in &self.encoded[..tiles.len()] {
+            self.tiff.write_block_raw(&self.image, self.tiles_written, tile).map_err(explain)?;
             self.tiles_written += 1;
         }
         Ok(taken)
@@ -140,8 +146,8 @@ fn explain(error: tiff_writer::Error) -> anyhow::Error {
     }
 }
 
-/// Predicts and compresses one tile. What lies past the image's edge is padding.
-fn encode_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType) -> Vec<u8> {
+/// Replaces `tile` by these rows, predicted. What lies past the image's edge is padding.
+fn predict_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType, tile: &mut Vec<u8>) {
     let predict = match (dtype.is_real(), dtype.size()) {
         (true, 4) => predict_reals::<4>,
         (true, _) => predict_reals::<8>,
@@ -150,11 +156,11 @@ fn encode_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType) -> Vec<u8
         (false, 4) => predict_integers::<4>,
         (false, _) => predict_integers::<8>,
     };
-    let mut tile = vec![0; TILE * TILE * dtype.size()];
+    tile.resize(TILE * TILE * dtype.size(), 0);
+    tile.fill(0);
     for (row, output) in rows.zip(tile.chunks_exact_mut(TILE * dtype.size())) {
         predict(row, output);
     }
-    deflate::compress(&tile)
 }
 
 /// TIFF's predictor 2: each value less the one to its left.
