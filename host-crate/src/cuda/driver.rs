@@ -109,6 +109,7 @@ unsafe extern "C" {
         name: *const c_char,
     ) -> Code;
     pub fn cuModuleUnload(module: CUmodule) -> Code;
+    pub fn cuFuncGetAttribute(value: *mut c_int, attribute: c_uint, function: CUfunction) -> Code;
     pub fn cuFuncSetAttribute(function: CUfunction, attribute: c_uint, value: c_int) -> Code;
     pub fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
         blocks: *mut c_int,

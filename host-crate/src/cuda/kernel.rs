@@ -54,6 +54,8 @@ pub(crate) struct Kernel {
     module: CUmodule,
     function: CUfunction,
     parameter_sizes: Vec<usize>,
+    /// Bytes of shared memory that the PTX itself declares. A launch gives the rest.
+    static_shared: u32,
 }
 
 // SAFETY: any thread may use the driver's handles, and every call binds the context first.
@@ -71,22 +73,38 @@ impl Kernel {
         };
         let module = load_module(queue, &c_text)?;
         queue.note(|activity| activity.kernels_assembled += 1);
-        let mut kernel =
-            Self { queue: queue.clone(), module, function: null_mut(), parameter_sizes };
+        let mut kernel = Self {
+            queue: queue.clone(),
+            module,
+            function: null_mut(),
+            parameter_sizes,
+            static_shared: 0,
+        };
         // SAFETY: the module is loaded.
         unsafe { driver::cuModuleGetFunction(&mut kernel.function, module, c_name.as_ptr()) }
             .check(&format!("find the kernel `{name}`"))?;
+        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES as u32;
+        let mut bytes = 0;
+        // SAFETY: the function is loaded, and the driver writes one integer.
+        unsafe { driver::cuFuncGetAttribute(&mut bytes, attribute, kernel.function) }
+            .check("query a kernel")?;
+        kernel.static_shared = bytes as u32;
         Ok(kernel)
+    }
+
+    /// The most shared memory that a launch can give a block.
+    pub fn most_shared(&self) -> u32 {
+        self.queue.limits.shared_per_block.saturating_sub(self.static_shared)
     }
 
     /// Past 48 KiB, a kernel must ask. Asking for the most keeps threads from undoing each other.
     fn allow_shared(&self, bytes: u32) -> Result<()> {
-        if bytes <= 48 << 10 {
+        if bytes.saturating_add(self.static_shared) <= 48 << 10 {
             return Ok(());
         }
         let attribute =
             CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as u32;
-        let most = self.queue.limits.shared_per_block as i32;
+        let most = self.most_shared() as i32;
         // SAFETY: the function is loaded.
         unsafe { driver::cuFuncSetAttribute(self.function, attribute, most) }
             .check("raise a kernel's shared memory")

@@ -57,9 +57,12 @@ impl Kernel {
         if blocks > i32::MAX as usize {
             fail!(Argument, "a grid has at most {} blocks, not {blocks}", i32::MAX);
         }
-        let most_shared = gpu_of(&self.device)?.queue.limits.shared_per_block;
+        let most_shared = self.assembled.most_shared();
         if shared_bytes > most_shared {
-            fail!(Argument, "a block has at most {most_shared} shared bytes, not {shared_bytes}");
+            fail!(
+                Argument,
+                "a block can get at most {most_shared} shared bytes, not {shared_bytes}"
+            );
         }
         let parameters = arguments.iter().map(|argument| argument.parameter(&self.device));
         let parameters = parameters.collect::<Result<Vec<_>>>()?;

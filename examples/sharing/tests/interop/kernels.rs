@@ -3,16 +3,19 @@
 use selp::interop::{Argument, Grid, Kernel};
 use selp::prelude::*;
 
-/// Writes its second parameter, its numbers of blocks and threads, and its shared bytes.
+/// Writes its second parameter, its numbers of blocks and threads, and its dynamic shared bytes.
+/// It has static shared memory too, which counts towards the 48 KiB that need no asking.
 const REPORT: &str = "
     .version 7.8
     .target sm_75
     .address_size 64
     .visible .entry report(.param .u64 out, .param .u32 value) {
+        .shared .align 4 .b8 fixed[1024];
         .reg .b64 %out;
         .reg .b32 %r<4>;
         ld.param.u64 %out, [out];
         ld.param.u32 %r0, [value];
+        st.volatile.shared.u32 [fixed], %r0;
         mov.u32 %r1, %nctaid.x;
         mov.u32 %r2, %ntid.x;
         mov.u32 %r3, %dynamic_smem_size;
@@ -26,7 +29,7 @@ fn a_kernel_gets_its_grid_and_its_arguments() -> selp::Result<()> {
     let kernel = Kernel::load(&device, REPORT, "report")?;
     for (grid, expected) in [
         (Grid::new(3, 64), [7, 3, 64, 0]),
-        (Grid::covering(65, 32).with_shared_bytes(60 << 10), [7, 3, 32, 60 << 10]),
+        (Grid::covering(65, 32).with_shared_bytes(48 << 10), [7, 3, 32, 48 << 10]),
         (Grid::covering(0, 32), [0; 4]),
     ] {
         let mut out = device.zeros::<u32>(&[4])?;
