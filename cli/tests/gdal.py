@@ -113,10 +113,19 @@ def kinds():
             if options.get("endianness") and ("lerc" in codec or options.get("predictor") == 3):
                 del options["endianness"]  # GDAL cannot read these back itself.
             copies_faithfully(create(f"{dtype}-{codec}.tif", noise(dtype, 2), **options))
-    for index, bits in enumerate([1, 2, 4, 7, 10, 12]):
-        pixels = noise("u1" if bits < 8 else "u2", 2, bits)
+    for index, bits in enumerate([1, 2, 4, 7, 10, 12, 24, 17, 24, 31]):
+        pixels = noise("u1" if bits < 8 else "u2" if bits < 16 else "u4", 2, bits)
         copies_faithfully(create(f"{bits}-bits.tif", pixels, nbits=bits, **layouts[index % 5]))
     copies_faithfully(create("half.tif", noise("f4"), nbits=16, compress="deflate"))
+
+    for index, dtype in enumerate(["complex_int16", "complex64", "complex128", "complex_int16"]):
+        pixels = noise("i2", 2) + 1j * noise("i2", 2)
+        with rasterio.open(
+            "radar.tif", "w", "GTiff", 70, 45, 2, dtype=dtype, **layouts[index]
+        ) as f:
+            f.write(pixels)
+        selp("-i", "a=radar.tif:2", "-e", "a", "-o", "a.npy", piece_bytes=3000)
+        assert_array_equal(np.load("a.npy"), pixels[1])
 
     ramp = np.broadcast_to(np.arange(70, dtype="u1"), (3, 45, 70))
     copies_faithfully(create("rgb.tif", ramp, compress="jpeg"))

@@ -105,7 +105,7 @@ impl Format {
     pub fn create(self, file: File, layer: &Layer) -> Result<Box<dyn Writer>> {
         ensure!(
             self == Self::Npy || !layer.dtype.is_complex(),
-            "only .npy holds complex values: write that, or a real part of them such as abs(z)"
+            "complex values are written only as .npy: write that, or a real part of them such as abs(z)"
         );
         Ok(match self {
             Self::Npy => Box::new(npy::NpyWriter::new(file, layer)?),
@@ -193,7 +193,8 @@ fn extract_band(pixels: &[u8], size: usize, bands: usize, band: usize, output: &
         1 => extract::<1>(pixels, bands, band, output),
         2 => extract::<2>(pixels, bands, band, output),
         4 => extract::<4>(pixels, bands, band, output),
-        _ => extract::<8>(pixels, bands, band, output),
+        8 => extract::<8>(pixels, bands, band, output),
+        _ => extract::<16>(pixels, bands, band, output),
     }
 }
 

@@ -38,12 +38,14 @@ impl Number {
         }
     }
 
-    /// Stores a number that [fits](Self::fit) `dtype`, which is not complex, as one element.
+    /// Stores a number that [fits](Self::fit) `dtype` as one element, or as its real part.
     pub fn store(self, dtype: DType, bytes: &mut [u8]) {
         match (dtype, self) {
-            (DType::F32, _) => bytes.copy_from_slice(&(self.to_f64() as f32).to_ne_bytes()),
-            (DType::F64, _) | (_, Self::Real(_)) => {
-                bytes.copy_from_slice(&self.to_f64().to_ne_bytes());
+            (DType::F32 | DType::ComplexF32, _) => {
+                bytes[..4].copy_from_slice(&(self.to_f64() as f32).to_ne_bytes())
+            }
+            (DType::F64 | DType::ComplexF64, _) | (_, Self::Real(_)) => {
+                bytes[..8].copy_from_slice(&self.to_f64().to_ne_bytes());
             }
             (_, Self::Integer(value)) => {
                 bytes.copy_from_slice(&value.to_le_bytes()[..dtype.size()]);

@@ -1,4 +1,4 @@
-//! One strip or tile of whole-byte samples, under a general-purpose codec.
+//! One strip or tile, under a general-purpose codec.
 //!
 //! `tiff-reader` can do this too, but it then gathers the blocks under a lock, and undoes the
 //! commonest predictor through memory. Together those cost as much as half of the inflating.
@@ -8,12 +8,16 @@ use std::ops::Range;
 use tiff_core::{ByteOrder, Compression, RasterLayout};
 use tiff_reader::{TiffError, TiffFile, filters};
 
+use super::samples::{needs_unpacking, unpack};
+
 #[derive(Clone, Copy)]
 pub struct BlockDecoder {
     compression: Compression,
     layout: RasterLayout,
     /// Samples in a pixel of a block.
     samples: usize,
+    /// A row's size as it is stored, and as it is given.
+    stored_row_bytes: usize,
     row_bytes: usize,
     height: usize,
 }
@@ -28,8 +32,9 @@ impl BlockDecoder {
     ) -> Option<Self> {
         use Compression::{Deflate, DeflateOld, Lzw, PackBits, Zstd};
         let row_bytes = width * samples * layout.bytes_per_sample;
+        let stored_row_bytes = (width * samples * usize::from(layout.bits_per_sample)).div_ceil(8);
         matches!(compression, Compression::None | Deflate | DeflateOld | Lzw | PackBits | Zstd)
-            .then_some(Self { compression, layout, samples, row_bytes, height })
+            .then_some(Self { compression, layout, samples, stored_row_bytes, row_bytes, height })
     }
 
     /// Puts the first `rows` rows of a block at the start of `bytes`. The block lies at `stored`
@@ -42,9 +47,9 @@ impl BlockDecoder {
         rows: usize,
         bytes: &mut Vec<u8>,
     ) -> Result<(), TiffError> {
-        let (needed, whole) = (rows * self.row_bytes, self.height * self.row_bytes);
+        let (needed, whole) = (rows * self.stored_row_bytes, self.height * self.stored_row_bytes);
         let Some(stored) = stored else {
-            *bytes = vec![0; needed];
+            *bytes = vec![0; rows * self.row_bytes];
             return Ok(());
         };
         let damaged =
@@ -69,10 +74,16 @@ impl BlockDecoder {
             }
             other => *bytes = filters::decompress(other.to_code(), &stored, index, None, whole)?,
         }
-        let rows = bytes.get_mut(..needed).ok_or_else(|| damaged("it has too few pixels"))?;
-        for row in rows.chunks_exact_mut(self.row_bytes) {
-            self.undo_predictor(row, tiff.byte_order())?;
+        let stored = bytes.get_mut(..needed).ok_or_else(|| damaged("it has too few pixels"))?;
+        let mut stored_rows = stored.chunks_exact_mut(self.stored_row_bytes);
+        if !needs_unpacking(&self.layout) {
+            return stored_rows.try_for_each(|row| self.undo_predictor(row, tiff.byte_order()));
         }
+        let mut unpacked = vec![0; rows * self.row_bytes];
+        for (stored, row) in stored_rows.zip(unpacked.chunks_exact_mut(self.row_bytes)) {
+            unpack(&self.layout, tiff.byte_order(), stored, row);
+        }
+        *bytes = unpacked;
         Ok(())
     }
 

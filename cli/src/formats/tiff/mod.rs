@@ -5,6 +5,7 @@ mod deflate;
 mod georeference;
 mod metadata;
 mod read;
+mod samples;
 mod write;
 
 pub use georeference::Georeference;

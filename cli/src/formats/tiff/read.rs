@@ -13,7 +13,7 @@ use tiff_core::{ByteOrder, Compression, PhotometricInterpretation, RasterLayout}
 use tiff_reader::{OpenOptions, ParseBudgets, TiffError, TiffFile};
 
 use super::block::BlockDecoder;
-use super::metadata;
+use super::{metadata, samples};
 use crate::formats::{BandBuffer, Description, Reader};
 use crate::formats::{check_decoded_size, check_image_size};
 use crate::formats::{extract_band, swap_bytes, widen_halves};
@@ -43,7 +43,7 @@ struct TiffReader {
     /// Whether rows lie in the file as they are, so that even a huge strip can be read in part.
     raw_strips: bool,
     /// For each band, the element that its sparse blocks are full of.
-    sparse_fill: Vec<[u8; 8]>,
+    sparse_fill: Vec<[u8; 16]>,
     stripes: Vec<Stripe>,
 }
 
@@ -53,9 +53,6 @@ fn explain(error: TiffError) -> anyhow::Error {
             anyhow!("it is cut off or damaged: {error}")
         }
         TiffError::DecompressionFailed { .. } => anyhow!("it is damaged: {error}"),
-        TiffError::UnsupportedSampleFormat(5 | 6) => {
-            anyhow!("it holds complex values, which are read only from .npy")
-        }
         other => anyhow!("{other}"),
     }
 }
@@ -87,20 +84,11 @@ pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
     Ok((description, Box::new(reader)))
 }
 
-fn element_type(layout: &RasterLayout) -> DType {
-    let by_size = match layout.sample_format {
-        2 => [DType::I8, DType::I16, DType::I32, DType::I64],
-        3 => [DType::F32, DType::F32, DType::F32, DType::F64],
-        _ => [DType::U8, DType::U16, DType::U32, DType::U64],
-    };
-    by_size[layout.bytes_per_sample.ilog2() as usize]
-}
-
 impl TiffReader {
     /// Checks everything that the header claims, before any of it is allocated.
     fn new(file: File, tiff: TiffFile) -> Result<Self> {
         let image = tiff.ifd(0).ok().context("it holds no image")?;
-        let layout = image.raster_layout().map_err(explain)?;
+        let layout = samples::layout(image).map_err(explain)?;
         check_image_size(layout.width, layout.height)?;
         let known = Compression::from_code(image.compression());
         let Some(compression) = known.filter(|&known| known != Compression::OldJpeg) else {
@@ -124,10 +112,12 @@ impl TiffReader {
         let pixel_bytes = layout.samples_per_pixel / planes * layout.bytes_per_sample;
         let (across, down) =
             (layout.width.div_ceil(block_width), layout.height.div_ceil(block_height));
-        let is_plain = !layout.is_bit_packed()
+        let needs_unpacking = samples::needs_unpacking(&layout);
+        let is_plain = (needs_unpacking || !layout.is_bit_packed())
             && image.fill_order() == 1
             && image.photometric_interpretation_enum() != Some(PhotometricInterpretation::YCbCr);
         let raw_strips = is_plain
+            && !needs_unpacking
             && compression == Compression::None
             && layout.predictor == 1
             && !image.is_tiled();
@@ -156,12 +146,12 @@ impl TiffReader {
             );
             blocks.push(stored.then_some(offset..end));
         }
-        let samples = layout.samples_per_pixel / planes;
-        let decoder = BlockDecoder::new(compression, layout, samples, (block_width, block_height));
+        let bands = layout.samples_per_pixel / planes;
+        let decoder = BlockDecoder::new(compression, layout, bands, (block_width, block_height));
         Ok(Self {
             decoder: decoder.filter(|_| is_plain),
-            dtype: element_type(&layout),
-            sparse_fill: vec![[0; 8]; layout.samples_per_pixel],
+            dtype: samples::element_type(&layout),
+            sparse_fill: vec![[0; 16]; layout.samples_per_pixel],
             stripes: vec![Stripe::default(); planes],
             file,
             tiff,
