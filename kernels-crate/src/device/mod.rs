@@ -6,6 +6,7 @@
 
 pub(crate) mod arithmetic;
 mod atomic;
+pub(crate) mod convert;
 #[cfg(not(target_arch = "nvptx64"))]
 mod emulator;
 #[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]

@@ -43,7 +43,7 @@ macro_rules! numbers {
     (@from [$($type:ident $from:ident),*]) => {$(
         #[inline(always)]
         fn $from(x: $type) -> Self {
-            x as Self
+            crate::device::convert::As::convert_as(x)
         }
     )*};
 }
