@@ -24,8 +24,8 @@ pub const LINE_BYTES: usize = 64 << 20;
 /// Bytes of a program, as in the library.
 pub const PROGRAM_BYTES: usize = 1 << 20;
 
-/// Inputs and tables of one command.
-pub const INPUTS: usize = 400;
+/// Inputs and outputs of one kernel together, as in the library.
+pub const ARRAYS: usize = 224;
 
-/// Outputs of one command.
-pub const OUTPUTS: usize = 100;
+/// Bands that are read as channels of one source.
+pub const CHANNELS: usize = 1024;

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import warnings
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -140,6 +141,32 @@ def kinds():
         create("picture.png", pixels, "PNG", **({"nbits": bits} if bits < 8 else {}))
         selp("-i", f"a=picture.png:{bands}", "-e", "a", "-o", "a.npy", piece_bytes=500)
         assert_array_equal(np.load("a.npy"), pixels[-1])
+
+
+def interlaced_png():
+    """GDAL writes none, so this one is made by hand: 2-bit indices, of which 1 is transparent."""
+    indices = noise("u1", 1, 2)[0]
+    starts = [(0, 0), (4, 0), (0, 4), (2, 0), (0, 2), (1, 0), (0, 1)]
+    steps = [(8, 8), (8, 8), (4, 8), (4, 4), (2, 4), (2, 2), (1, 2)]
+    rows = [
+        r for (x, y), (dx, dy) in zip(starts, steps, strict=True) for r in indices[y::dy, x::dx]
+    ]
+    packed = [np.packbits(np.unpackbits(row[:, None], axis=1)[:, 6:]).tobytes() for row in rows]
+    chunks = [
+        b"IHDR" + bytes([0, 0, 0, 70, 0, 0, 0, 45, 2, 3, 0, 0, 1]),
+        b"PLTE" + bytes(range(12)),
+        b"tRNS\xff\0",
+        b"IDAT" + zlib.compress(b"".join(b"\0" + row for row in packed)),
+        b"IEND",
+    ]
+    framed = [
+        (len(c) - 4).to_bytes(4, "big") + c + zlib.crc32(c).to_bytes(4, "big") for c in chunks
+    ]
+    Path("palette.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    selp("-i", "a=palette.png", "-e", "fill(a, 9)", "-o", "a.npy", piece_bytes=500)
+    with rasterio.open("palette.png") as picture:
+        assert_array_equal(np.load("a.npy"), picture.read(1, masked=True).filled(9))
+    assert_array_equal(np.load("a.npy") == 9, indices == 1)
 
 
 def grids():

@@ -36,6 +36,11 @@ fn every_layout_codec_and_type_is_read_as_gdal_reads_it() {
 }
 
 #[test]
+fn an_interlaced_palette_png_is_read_as_gdal_reads_it() {
+    judge("interlaced_png", false);
+}
+
+#[test]
 fn different_grids_are_refused() {
     judge("grids", false);
 }

@@ -32,9 +32,12 @@ fn one_bad_output_keeps_all_earlier_files() {
 
 #[cfg(unix)]
 mod unix {
+    use std::io::{BufReader, Read};
+    use std::os::fd::FromRawFd;
     use std::os::unix::fs::{PermissionsExt, symlink};
     use std::os::unix::process::{CommandExt, ExitStatusExt};
-    use std::{fs, process::Stdio, thread, time::Duration};
+    use std::time::{Duration, Instant};
+    use std::{fs, process::Stdio, ptr::null_mut, thread};
 
     use super::Folder;
 
@@ -75,13 +78,39 @@ mod unix {
         }
     }
 
-    #[test]
-    fn a_signal_keeps_the_earlier_file() {
+    fn with_endless_input() -> Folder {
         let folder = Folder::new();
-        // A hole of 64 GiB takes no room, and cannot be worked through before the signal comes.
+        // A hole of 64 GiB takes no room, and cannot be worked through before a test ends.
         folder.write("a.npy", super::common::npy("|u1", false, &[1 << 20, 1 << 16], &[]));
         let input = fs::File::options().write(true).open(folder.path("a.npy")).unwrap();
         input.set_len((1 << 36) + 128).unwrap();
+        folder
+    }
+
+    #[test]
+    fn long_work_shows_progress_on_a_terminal() {
+        let folder = with_endless_input();
+        let (mut ours, mut theirs) = (0, 0);
+        // SAFETY: the two descriptors are written by the call, and then owned by the files.
+        let (screen, terminal) = unsafe {
+            assert_eq!(
+                libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), null_mut()),
+                0
+            );
+            (fs::File::from_raw_fd(ours), fs::File::from_raw_fd(theirs))
+        };
+        let mut command = folder.command("eval -i a=a.npy -e a -o out.tif --device cpu");
+        command.env("TERM", "xterm").env("SELP_PIECE_BYTES", "1000000").stderr(terminal);
+        let (start, mut child) = (Instant::now(), command.spawn().unwrap());
+        drop(command);
+        let shows_percent = BufReader::new(screen).bytes().map_while(Result::ok).any(|b| b == b'%');
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert!(shows_percent && start.elapsed() >= Duration::from_secs(1));
+    }
+
+    #[test]
+    fn a_signal_keeps_the_earlier_file() {
+        let folder = with_endless_input();
         folder.write("out.tif", "earlier");
         for signal in [libc::SIGINT, libc::SIGTERM] {
             let mut command = folder.command("eval -i a=a.npy -e a -o out.tif --device cpu");

@@ -111,9 +111,8 @@ impl Job {
         choice: DeviceChoice,
     ) -> Result<Self> {
         let (channel_count, mut inputs) = (channels.len(), channels);
-        let count = channel_count + arguments.inputs.len() + arguments.tables.len();
-        let limit = limits::INPUTS;
-        ensure!(count <= limit, "there are {count} inputs and tables, and the limit is {limit}");
+        let (count, limit) = (arguments.inputs.len(), limits::ARRAYS);
+        ensure!(count <= limit, "there are {count} inputs, and the limit is {limit}");
         for text in &arguments.inputs {
             let (name, path) = named_path("-i", text)?;
             let (path, band) = split_band(path)?;

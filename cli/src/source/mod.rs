@@ -16,7 +16,7 @@ use self::files::Files;
 pub use self::job::{Job, Scope, Sink};
 use crate::arguments::split_band;
 use crate::device::DeviceChoice;
-use crate::report;
+use crate::{limits, report};
 
 /// What a file's values are called where there is no program to name them.
 const VALUE_NAME: &str = "x";
@@ -103,12 +103,19 @@ impl Source {
         let mut parts = arguments.program.parts.read()?;
         if let Some(text) = &arguments.path {
             let (path, band) = split_band(text)?;
-            let bands = match files.bands(&path)? {
+            let bands: Vec<_> = match files.bands(&path)? {
                 bands @ 2.. if options.every_band && band.is_none() => {
                     (1..=bands).map(Some).collect()
                 }
                 _ => vec![band],
             };
+            ensure!(
+                bands.len() <= limits::CHANNELS,
+                "{} has {} bands, and the limit is {}: pick one with PATH:BAND",
+                path.display(),
+                bands.len(),
+                limits::CHANNELS
+            );
             for band in bands {
                 channels.push(files.input(VALUE_NAME, &path, band)?);
             }

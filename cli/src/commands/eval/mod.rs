@@ -47,7 +47,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     let start = Instant::now();
-    let (count, limit) = (arguments.outputs.len(), limits::OUTPUTS);
+    let (count, limit) = (arguments.outputs.len(), limits::ARRAYS);
     ensure!(count <= limit, "there are {count} outputs, and the limit is {limit}");
     let mut job = Job::of_program(&arguments.program, device)?;
     if arguments.outputs.is_empty() {
