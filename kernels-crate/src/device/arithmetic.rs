@@ -112,3 +112,15 @@ instructions! {
 pub(crate) fn with_log_limits_f64(logarithm: f64, x: f64) -> f64 {
     log_limits!(f64, logarithm, x)
 }
+
+// LLVM would merge two conditions as integers, and the assembler then moves them out of predicates.
+instructions! {
+    fn both(a: u32 = reg32, b: u32 = reg32) -> u32 = reg32 {
+        "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; setp.ne.and.u32 p, {2}, 0, p; selp.b32 {0}, 1, 0, p; }}",
+        a & b
+    }
+    fn either(a: u32 = reg32, b: u32 = reg32) -> u32 = reg32 {
+        "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; setp.ne.or.u32 p, {2}, 0, p; selp.b32 {0}, 1, 0, p; }}",
+        a | b
+    }
+}

@@ -11,6 +11,7 @@ macro_rules! for_ptx_build {
 for_ptx_build! {
     #[macro_use]
     mod bodies;
+    mod math;
     mod pasted;
 }
 

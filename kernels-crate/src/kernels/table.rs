@@ -40,6 +40,8 @@ macro_rules! operations {
             operator mul<T: Field>(a: T, b: T) -> T = scalar::mul;
             /// `a / b`.
             operator div<T: Field>(a: T, b: T) -> T = scalar::div;
+            /// `a % b`: the exact remainder, with the sign of `a` as in Rust and C, unlike Python.
+            operator rem<T: Real>(a: T, b: T) -> T = scalar::rem;
             /// `-x`.
             operator neg<T: Field>(x: T) -> T = scalar::neg;
             /// `a & b`.
@@ -82,28 +84,95 @@ macro_rules! operations {
             function fma<T: Real>(a: T, b: T, c: T) -> T = scalar::fma;
             /// The magnitude.
             function abs<T: Field>(x: T) -> Part<T> = scalar::abs;
-            /// The square root.
-            function sqrt<T: Field>(x: T) -> T = scalar::sqrt;
-            /// The natural logarithm.
-            function ln<T: Field>(x: T) -> T = scalar::ln;
-            /// `x` to the power `y`.
-            function pow<T: Real>(x: T, y: T) -> T = scalar::pow;
-            /// The remainder of `a / b`.
-            operator rem<T: Real>(a: T, b: T) -> T = scalar::rem;
-            /// The nearest whole number, ties going to the even one.
-            function round<T: Real>(x: T) -> T = scalar::round;
+            /// -1 or 1 by the sign of `x`, +0 for either zero, and NaN for NaN.
+            function sign<T: Real>(x: T) -> T = scalar::sign;
+            /// The magnitude of `a` with the sign of `b`. A NaN's sign counts as positive.
+            function copysign<T: Real>(a: T, b: T) -> T = scalar::copysign;
             /// The greatest whole number that is not above `x`.
             function floor<T: Real>(x: T) -> T = scalar::floor;
-            /// +0 where `b` is zero, else `a / b`.
+            /// The least whole number that is not below `x`.
+            function ceil<T: Real>(x: T) -> T = scalar::ceil;
+            /// The nearest whole number, ties going to the even one.
+            function round<T: Real>(x: T) -> T = scalar::round;
+            /// `x` without its fraction.
+            function trunc<T: Real>(x: T) -> T = scalar::trunc;
+            /// Whether `x`, or either part of it, is NaN.
+            function isnan<T: Field>(x: T) -> bool = scalar::isnan;
+            /// Whether `x`, or either part of it, is infinite.
+            function isinf<T: Field>(x: T) -> bool = scalar::isinf;
+            /// Whether no part of `x` is infinite or NaN.
+            function isfinite<T: Field>(x: T) -> bool = scalar::isfinite;
+
+            /// +0 where `b` is +0 or -0, whatever `a` is, else `a / b`.
             function div_or_zero<T: Field>(a: T, b: T) -> T = scalar::div_or_zero;
-            /// +0 where the product is NaN, else `a * b`.
+            /// +0 where `b` is zero or `abs(b) <= eps`, else `a / b`.
+            function div_or_zero_within<T: Field>(a: T, b: T, eps: Part<T>) -> T = scalar::div_or_zero_within;
+            /// +0 where `x` is +0 or -0, else `1 / x`.
+            function recip_or_zero<T: Field>(x: T) -> T = scalar::recip_or_zero;
+            /// +0 where `x` is zero or `abs(x) <= eps`, else `1 / x`.
+            function recip_or_zero_within<T: Field>(x: T, eps: Part<T>) -> T = scalar::recip_or_zero_within;
+            /// +0 where the product is NaN, as with a NaN factor or 0 × ∞, else `a * b`.
             function mul_or_zero<T: Field>(a: T, b: T) -> T = scalar::mul_or_zero;
+            /// +0 where `x` is +0 or -0, else `1 / sqrt(x)`.
+            function rsqrt_or_zero<T: Real>(x: T) -> T = scalar::rsqrt_or_zero;
+            /// +0 where `x` is zero and `y` is not NaN, else `x * ln(y)`.
+            function xlogy<T: Real>(x: T, y: T) -> T = scalar::xlogy;
+            /// +0 for NaN, the nearest finite value for an infinity, else `x`.
+            function nan_to_num<T: Real>(x: T) -> T = scalar::nan_to_num;
+
             /// `re + im·i`.
             function complex<T: Real>(re: T, im: T) -> Complex<T> = scalar::complex;
             /// The real part.
             function real<T: Field>(x: T) -> Part<T> = scalar::real;
             /// The imaginary part.
             function imag<T: Field>(x: T) -> Part<T> = scalar::imag;
+            /// The complex conjugate.
+            function conj<T: Field>(x: T) -> T = scalar::conj;
+            /// The angle from the positive real axis, from -π to π.
+            function arg<T: Field>(x: T) -> Part<T> = scalar::arg;
+
+            /// The square root.
+            function sqrt<T: Field>(x: T) -> T = scalar::sqrt;
+            /// The cube root.
+            function cbrt<T: Real>(x: T) -> T = scalar::cbrt;
+            /// `sqrt(a² + b²)`, with no overflow or underflow on the way.
+            function hypot<T: Real>(a: T, b: T) -> T = scalar::hypot;
+            /// `x` to the power `y`.
+            function pow<T: Real>(x: T, y: T) -> T = scalar::pow;
+            /// e to the power `x`.
+            function exp<T: Field>(x: T) -> T = scalar::exp;
+            /// 2 to the power `x`.
+            function exp2<T: Real>(x: T) -> T = scalar::exp2;
+            /// `exp(x) - 1`, accurate near zero too.
+            function expm1<T: Real>(x: T) -> T = scalar::expm1;
+            /// The natural logarithm.
+            function ln<T: Field>(x: T) -> T = scalar::ln;
+            /// The logarithm to base 2.
+            function log2<T: Real>(x: T) -> T = scalar::log2;
+            /// The logarithm to base 10.
+            function log10<T: Real>(x: T) -> T = scalar::log10;
+            /// `ln(1 + x)`, accurate near zero too.
+            function log1p<T: Real>(x: T) -> T = scalar::log1p;
+            /// The sine of an angle in radians.
+            function sin<T: Real>(x: T) -> T = scalar::sin;
+            /// The cosine of an angle in radians.
+            function cos<T: Real>(x: T) -> T = scalar::cos;
+            /// The tangent of an angle in radians.
+            function tan<T: Real>(x: T) -> T = scalar::tan;
+            /// The angle, from -π/2 to π/2, whose sine is `x`.
+            function asin<T: Real>(x: T) -> T = scalar::asin;
+            /// The angle, from 0 to π, whose cosine is `x`.
+            function acos<T: Real>(x: T) -> T = scalar::acos;
+            /// The angle, from -π/2 to π/2, whose tangent is `x`.
+            function atan<T: Real>(x: T) -> T = scalar::atan;
+            /// The angle of the point (`x`, `y`), from -π to π.
+            function atan2<T: Real>(y: T, x: T) -> T = scalar::atan2;
+            /// The hyperbolic sine.
+            function sinh<T: Real>(x: T) -> T = scalar::sinh;
+            /// The hyperbolic cosine.
+            function cosh<T: Real>(x: T) -> T = scalar::cosh;
+            /// The hyperbolic tangent.
+            function tanh<T: Real>(x: T) -> T = scalar::tanh;
 
             /// Rust's `x as u8`.
             cast u8<T: Number>(x: T) -> u8 = scalar::cast;
@@ -126,6 +195,8 @@ macro_rules! operations {
             /// Rust's `x as f64`.
             cast f64<T: Number>(x: T) -> f64 = scalar::cast;
 
+            /// `ln(x)`, where the graph shows that `x` is not subnormal.
+            internal ln_unscaled<T: Real>(x: T) -> T = scalar::ln_unscaled;
             /// `base + count * stride`, wrapping.
             internal advance<T: [u64]>(base: T, count: T, stride: T) -> T = access::advance;
             /// An element of a table. The graph keeps the index inside it.

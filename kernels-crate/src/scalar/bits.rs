@@ -4,7 +4,8 @@ use core::ops::{BitAnd, BitOr, BitXor, Not};
 
 use num_traits::{PrimInt, WrappingShl, WrappingShr};
 
-use super::{Number, Ordered, select};
+use super::{DType, Number, Ordered, cast, select};
+use crate::device::arithmetic;
 
 /// A condition or an [`Integer`].
 pub trait Bitwise:
@@ -28,13 +29,21 @@ integers!(u8 i8 u16 i16 u32 i32 u64 i64);
 /// `a & b`.
 #[inline(always)]
 pub fn and<T: Bitwise>(a: T, b: T) -> T {
-    a & b
+    if const { matches!(T::DTYPE, DType::Bool) } {
+        cast(arithmetic::both(cast(a), cast(b)))
+    } else {
+        a & b
+    }
 }
 
 /// `a | b`.
 #[inline(always)]
 pub fn or<T: Bitwise>(a: T, b: T) -> T {
-    a | b
+    if const { matches!(T::DTYPE, DType::Bool) } {
+        cast(arithmetic::either(cast(a), cast(b)))
+    } else {
+        a | b
+    }
 }
 
 /// `a ^ b`.

@@ -134,16 +134,25 @@ impl<T: Real> Unpacked<T> {
     /// Far below the exponent of any product of numbers that are not zero.
     const EXPONENT_OF_ZERO: i32 = -16 * T::EXPONENT_BIAS;
 
-    /// A finite `x`, with a significand that is zero or from 1 to 2 in magnitude.
+    /// A finite `x` that is not zero, with a significand from 1 to 2 in magnitude.
     #[inline(always)]
-    pub(super) fn new(x: T) -> Self {
+    pub(super) fn nonzero(x: T) -> Self {
         let is_tiny = T::magnitude(x) < T::MIN_POSITIVE;
         let normal = select(is_tiny, x * power_of_two(T::FRACTION_BITS), x);
         let exponent = stored_exponent(normal);
         let word = T::high_word(normal).wrapping_sub(exponent << T::EXPONENT_SHIFT);
-        let exponent = exponent - select(is_tiny, T::FRACTION_BITS, 0);
         Self {
-            significand: select(x == T::ZERO, x, T::with_high_word(normal, word)),
+            significand: T::with_high_word(normal, word),
+            exponent: exponent - select(is_tiny, T::FRACTION_BITS, 0),
+        }
+    }
+
+    /// Any finite `x`. A zero is its own significand.
+    #[inline(always)]
+    pub(super) fn new(x: T) -> Self {
+        let Self { significand, exponent } = Self::nonzero(x);
+        Self {
+            significand: select(x == T::ZERO, x, significand),
             exponent: select(x == T::ZERO, Self::EXPONENT_OF_ZERO, exponent),
         }
     }

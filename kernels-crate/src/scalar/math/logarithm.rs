@@ -48,7 +48,19 @@ fn add_doublings<T: Real>(exponent: T, rest: T) -> T {
 
 #[inline(always)]
 pub(in crate::scalar) fn ln<T: Real>(x: T) -> T {
-    let Reduced { exponent, offset, normal } = reduce(x);
+    ln_of_reduced(reduce(x))
+}
+
+/// `ln(x)`, for an `x` that is not subnormal.
+#[doc(hidden)]
+#[inline(always)]
+pub fn ln_unscaled<T: Real>(x: T) -> T {
+    let (exponent, offset) = split(x);
+    ln_of_reduced(Reduced { exponent: add_exponent(T::ZERO, exponent), offset, normal: x })
+}
+
+#[inline(always)]
+fn ln_of_reduced<T: Real>(Reduced { exponent, offset, normal }: Reduced<T>) -> T {
     let rest = fma(LN.at(offset) * offset, offset, offset);
     T::with_log_limits(add_doublings(exponent, rest), normal)
 }

@@ -15,7 +15,7 @@ mod trigonometric;
 
 pub use exponential::{cosh, exp2, expm1, sinh, tanh};
 pub use inverse_trigonometric::{acos, asin, atan, atan2};
-pub use logarithm::{log1p, log2, log10};
+pub use logarithm::{ln_unscaled, log1p, log2, log10};
 pub use power::{cbrt, hypot, pow};
 pub use remainder::rem;
 pub use trigonometric::{cos, sin, tan};

@@ -5,7 +5,7 @@
 //! for each doubling of it.
 
 use super::exact_product;
-use crate::scalar::layout::{Unpacked, number, power_of_two};
+use crate::scalar::layout::{Unpacked, number, power_of_two, scale};
 use crate::scalar::{Real, fma, select};
 
 /// Exact arithmetic on whole numbers, modulo one that fills a significand.
@@ -15,18 +15,25 @@ struct Modulus<T> {
 }
 
 impl<T: Real> Modulus<T> {
-    /// `x` less about the nearest multiple. The quotient must fit in a fraction's bits.
+    /// `x` less about the nearest multiple. Beside `shifter`, the quotient's last bit is worth 1.
     #[inline(always)]
-    fn reduce(&self, x: T) -> T {
-        let shifter = T::with_sign(power_of_two(T::FRACTION_BITS), x);
+    fn reduce_beside(&self, shifter: T, x: T) -> T {
         fma(shifter - fma(x, self.recip, shifter), self.value, x)
     }
 
-    /// `a * b * factor`, reduced. `a` and `b` are reduced, and `factor` is 1 or 2.
+    /// `x` less the nearest multiple, for a quotient that is far from filling a significand.
+    #[inline(always)]
+    fn reduce(&self, x: T) -> T {
+        self.reduce_beside(power_of_two::<T>(T::FRACTION_BITS) * number(1.5), x)
+    }
+
+    /// `a * b * factor`, reduced. `a` and `b` are reduced and of one sign, and `factor` is at most
+    /// 2 in magnitude.
     #[inline(always)]
     fn multiply(&self, a: T, b: T, factor: T) -> T {
         let (product, loss) = exact_product(a, b);
-        self.reduce((self.reduce(product) + loss) * factor)
+        let rest = self.reduce_beside(power_of_two(T::FRACTION_BITS), product) + loss;
+        self.reduce(rest * factor)
     }
 }
 
@@ -34,7 +41,7 @@ impl<T: Real> Modulus<T> {
 #[inline(always)]
 pub fn rem<T: Real>(a: T, b: T) -> T {
     let (a_size, b_size) = (T::magnitude(a), T::magnitude(b));
-    let (dividend, divisor) = (Unpacked::new(a_size), Unpacked::new(b_size));
+    let (dividend, divisor) = (Unpacked::nonzero(a_size), Unpacked::nonzero(b_size));
     let to_whole = power_of_two::<T>(T::FRACTION_BITS);
     let value = divisor.significand * to_whole;
     let modulus = Modulus { value, recip: T::normal_recip(value) };
@@ -47,10 +54,12 @@ pub fn rem<T: Real>(a: T, b: T) -> T {
         let factor = select(gap >> (squarings - 1 - done) & 1 != 0, number(2.0), T::ONE);
         power = modulus.multiply(power, power, factor);
     }
-    let rest = modulus.multiply(power, modulus.reduce(dividend.significand * to_whole), T::ONE);
+    let whole = modulus.reduce(dividend.significand * to_whole);
+    let sign = T::with_sign(T::ONE, power * whole);
+    let rest = modulus.multiply(T::magnitude(power), T::magnitude(whole), sign);
     let rest = select(rest < T::ZERO, rest + value, rest);
 
-    let size = Unpacked { significand: rest, exponent: divisor.exponent - T::FRACTION_BITS }.pack();
+    let size = scale(rest, divisor.exponent - T::FRACTION_BITS);
     let is_defined = (a_size < T::INFINITY) & (b_size > T::ZERO);
     select(is_defined, select(a_size < b_size, a, T::with_sign(size, a)), T::NAN)
 }

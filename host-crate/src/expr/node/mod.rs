@@ -1,5 +1,9 @@
 //! The graph that both the typed API and the language build. Every node has a type.
 
+mod division;
+mod least;
+mod reciprocal;
+
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,6 +21,10 @@ pub(crate) struct Node(Arc<Inner>);
 struct Inner {
     dtype: DType,
     source: Source,
+    /// No value of a real node is nearer to zero than this, but zero itself.
+    least: f64,
+    /// The most operations on a path from here to an input.
+    depth: u32,
 }
 
 pub(crate) enum Source {
@@ -39,7 +47,18 @@ pub(crate) enum Source {
 
 impl Node {
     fn new(dtype: DType, source: Source) -> Self {
-        Self(Arc::new(Inner { dtype, source }))
+        let least = least::of(dtype, &source);
+        Self::bounded(dtype, source, least)
+    }
+
+    fn bounded(dtype: DType, source: Source, least: f64) -> Self {
+        let depth = match &source {
+            Source::Apply(_, operands) => {
+                operands.iter().fold(0, |most, next| most.max(next.0.depth + 1))
+            }
+            _ => 0,
+        };
+        Self(Arc::new(Inner { dtype, source, least, depth }))
     }
 
     pub fn array(address: u64, dtype: DType) -> Self {
@@ -88,15 +107,24 @@ impl Node {
         operation: &'static Operation,
         operands: impl IntoIterator<Item = &'a Self>,
     ) -> Self {
-        let operands: SmallVec<[Self; 3]> = operands.into_iter().cloned().collect();
+        let (given, mut operands) = (operands, SmallVec::<[Self; 3]>::new());
+        given.into_iter().for_each(|operand| operands.push(operand.clone()));
         assert!(operands.iter().map(Self::dtype).eq(operation.operands.iter().copied()));
-        let known: Option<SmallVec<[Raw; 3]>> = operands.iter().map(Self::known).collect();
-        let source = match known.map(|known| operation.fold(&known)) {
-            None => Source::Apply(operation, operands),
-            Some(raw) if operands.iter().all(Self::is_constant) => Source::Constant(raw),
-            Some(raw) => Source::Scalar { raw, origin: derived_origin(operation, &operands) },
-        };
-        Self::new(operation.result, source)
+        if operands.iter().all(|operand| operand.known().is_some()) {
+            let known: SmallVec<[Raw; 3]> = operands.iter().filter_map(Self::known).collect();
+            return Self::derived(operation.fold(&known), operation, &operands);
+        }
+        let operation = least::specialised(operation, &operands);
+        division::without_dividing(operation, &operands)
+            .unwrap_or_else(|| Self::new(operation.result, Source::Apply(operation, operands)))
+    }
+
+    /// A value that the host computed from these known ones, and that is as constant as they are.
+    fn derived(raw: Raw, operation: &Operation, operands: &[Self]) -> Self {
+        if operands.iter().all(Self::is_constant) {
+            return Self::raw_constant(raw);
+        }
+        Self::new(raw.dtype, Source::Scalar { raw, origin: derived_origin(operation, operands) })
     }
 
     pub fn dtype(&self) -> DType {
@@ -176,8 +204,11 @@ fn derived_origin(operation: &Operation, operands: &[Node]) -> u64 {
 }
 
 impl Drop for Inner {
-    /// Without recursion, which a long chain of operations would overflow.
+    /// Recursion is faster, but a long chain of operations would overflow the stack.
     fn drop(&mut self) {
+        if self.depth < 200 {
+            return;
+        }
         let Source::Apply(_, operands) = &mut self.source else { return };
         while let Some(Node(operand)) = operands.pop() {
             if let Some(Inner { source: Source::Apply(_, deeper), .. }) =
