@@ -70,7 +70,7 @@ impl Slots {
 }
 
 /// One thread's state for one job.
-pub(super) struct Evaluator<'job> {
+pub(crate) struct Evaluator<'job> {
     job: &'job Job,
     slots: Arc<Slots>,
     /// Where each step's values for the current block are.
@@ -96,7 +96,12 @@ impl Block<'_> {
 }
 
 impl<'job> Evaluator<'job> {
-    pub fn new(job: &'job Job, slots: Arc<Slots>) -> Self {
+    /// For a sink that chooses its own ranges. No two threads run the same elements.
+    pub fn of(job: &'job Job) -> Self {
+        Self::new(job, Arc::new(Slots::assign(job)))
+    }
+
+    pub(super) fn new(job: &'job Job, slots: Arc<Slots>) -> Self {
         assert!(!job.device.is_gpu(), "the job's addresses are on a GPU");
         let mut scratch = Allocation::on_heap(slots.count * slots.stride);
         let start = scratch.start();

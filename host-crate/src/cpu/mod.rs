@@ -5,8 +5,8 @@ mod memory;
 
 use std::ops::Range;
 
-pub(crate) use evaluator::Block;
-use evaluator::{Evaluator, Slots};
+use evaluator::Slots;
+pub(crate) use evaluator::{Block, Evaluator};
 pub(crate) use memory::Allocation;
 use rayon::prelude::*;
 

@@ -1,1 +1,65 @@
-//! The histogram sink.
+//! Exact histograms of arrays and expressions.
+//!
+//! ```
+//! use selp::histogram::{Bins, Histograms};
+//! use selp::prelude::*;
+//!
+//! let device = Device::auto()?;
+//! let lai = device.upload(&[0.5f32, 2.0, 4.0, f32::NAN, 1.0])?;
+//!
+//! // One kernel, in which `enb` is never stored.
+//! let enb = select(lai.gt(2.99), 0.98, 0.97 + 0.0033 * &lai);
+//! let counts = enb.histogram(&Bins::even(4, 0.96..=0.98)?)?.download()?;
+//! assert_eq!((counts.bins, counts.missing), (vec![0, 0, 2, 2], 1));
+//! # Ok::<(), selp::Error>(())
+//! ```
+//!
+//! [`Samples`] adds a condition, a region of interest or weights. [`Histogram`] takes interleaved
+//! channels, more samples, and other histograms. [`Histogram2d`] counts pairs.
+
+mod bins;
+mod channels;
+mod counting;
+mod counts;
+mod joint;
+mod samples;
+mod tally;
+mod weighted;
+
+pub use bins::Bins;
+pub use channels::Histogram;
+#[allow(unused_imports, reason = "for other families of kernels")]
+pub(crate) use counting::count_slots;
+pub use counts::{Counts, Counts2d};
+pub use joint::Histogram2d;
+pub use samples::{Region, Samples};
+
+use crate::{Array, Device, Formula, Kind, Result};
+
+#[allow(dead_code, reason = "nothing lists the rows")]
+#[allow(clippy::too_many_arguments, reason = "an operation's operands are single values")]
+mod operations {
+    use selp_kernels::scalar::bins::steps;
+
+    use crate::operations::declare_operations;
+
+    selp_kernels::bin_operations!(declare_operations);
+}
+
+/// The histogram of an expression, an array or a view.
+pub trait Histograms<'a, T: Kind>: Formula<'a, T> {
+    /// Counts the values, in one kernel that never stores them. It does not wait for the GPU.
+    fn histogram(self, bins: &Bins) -> Result<Histogram> {
+        Samples::new(self).histogram(bins)
+    }
+}
+
+impl<'a, T: Kind, F: Formula<'a, T>> Histograms<'a, T> for F {}
+
+fn copy_to<T: Kind>(device: &Device, array: &Array<T>) -> Result<Array<T>> {
+    let mut bytes = vec![0; array.len() * array.dtype().size()];
+    array.download_bytes(&mut bytes)?;
+    let mut copy = Array::allocate(device, array.dtype(), array.shape())?;
+    copy.view_mut().copy_from_bytes(&bytes)?;
+    Ok(copy)
+}

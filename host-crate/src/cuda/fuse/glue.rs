@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 use super::Layout;
 use super::bodies::BODIES;
 use crate::cuda::Ptx;
-use crate::plan::{Action, Job};
+use crate::plan::{Action, Job, Plan, Step};
 use crate::value::{Raw, Value};
 use crate::{DType, Error, ErrorKind, Result};
 
@@ -97,6 +97,20 @@ pub(super) fn paste(sink: Ptx, job: &Job, layout: &Layout) -> Result<String> {
 /// A marker's kind, and the register that it names.
 fn marker(line: &str) -> Option<(&str, &str)> {
     line.strip_prefix("// selp.")?.split_once(' ')
+}
+
+/// An earlier lane in which `step` is known to have the same value. The assembler cannot see that
+/// channels repeat, but once lanes share that register it shares all that follows from it.
+fn same_lane(plan: &Plan, step: &Step, layout: &Layout, lane: usize) -> Option<usize> {
+    let Action::Apply { operation, operands } = &step.action else { return None };
+    let ("channel_of", &[index, channels]) = (operation.name, &operands[..]) else { return None };
+    let (Action::Index, Action::Constant(channels)) =
+        (&plan.steps[index].action, &plan.steps[channels].action)
+    else {
+        return None;
+    };
+    let channel = |lane| layout.lane_offset(lane) % channels.get::<u32>();
+    (0..lane).find(|&earlier| channel(earlier) == channel(lane))
 }
 
 struct Glue<'job> {
@@ -208,6 +222,9 @@ impl Glue<'_> {
                     let operands: Vec<&Words> =
                         step.operands().iter().map(|&operand| &values[operand][lane]).collect();
                     let value = match step.action {
+                        _ if let Some(earlier) = same_lane(plan, step, layout, lane) => {
+                            values[id][earlier].clone()
+                        }
                         Action::Index => {
                             self.body("advance_u64", &[first, &offset(lane), &integer(1u64)])?
                         }

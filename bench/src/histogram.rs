@@ -1,5 +1,0 @@
-//! The `histogram` suite.
-
-pub fn run(_: &crate::harness::Bench) -> anyhow::Result<()> {
-    Ok(())
-}

@@ -1,0 +1,216 @@
+//! Choosing the cheapest rule that is exact for some bins and a sample type.
+//!
+//! A quick rule may be wrong near an edge. But none falls as the sample rises, so trying it on both
+//! sides of every threshold proves it right or wrong for all samples. The first that is right is
+//! used. The last, a guided search, is right by construction.
+
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::exact::{Scale, real};
+use super::guide::Guide;
+use super::thresholds::{PIECE, samples};
+use super::{Bins, Thresholds};
+use crate::expr::Node;
+use crate::histogram::operations as rows;
+use crate::operations::Row;
+use crate::value::Raw;
+use crate::{Array, DType, Device, Expr, Formula, Result};
+
+/// What a rule is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::histogram) enum Method {
+    /// Finding each sample's slot.
+    BySlot,
+    /// Folding the counts of a narrow type's values into slots, through a table.
+    ByValue,
+}
+
+/// A rule's code, apart from its parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::histogram) enum Form {
+    /// A product of integers.
+    Scaled,
+    /// A guess, and a comparison with an edge that is worked out in this type.
+    Even(DType),
+    /// A guess in this type, and a comparison with an edge from a table.
+    Nearest(DType),
+    /// A guess in this type through a [`Guide`], and so many steps of search.
+    Guided(DType, u32),
+    /// The sample's own bits.
+    Value,
+}
+
+pub(in crate::histogram) type Parameters = SmallVec<[Raw; 8]>;
+
+pub(in crate::histogram) struct Rule {
+    pub form: Form,
+    scalars: Parameters,
+    /// The tables on the CPU, and then on each other device that has used them.
+    tables: Mutex<Vec<Vec<Array>>>,
+}
+
+impl Form {
+    /// The slot of `x`, given a node for each of a rule's [`parameters`](Rule::parameters).
+    pub fn slot(self, x: &Node, parameters: &[Node]) -> Node {
+        if self == Self::Value {
+            let unsigned = if x.dtype().size() == 1 { DType::U8 } else { DType::U16 };
+            return x.cast(unsigned).cast(DType::U32);
+        }
+        let x = x.cast(widened(x.dtype()));
+        let run = |row: &Row, x: &Node, parameters: &[Node]| {
+            Node::run(row.of(x.dtype()), [x].into_iter().chain(parameters))
+        };
+        let (guess, real, steps) = match self {
+            Self::Even(real) if real == x.dtype() => return run(&rows::even_slot, &x, parameters),
+            Self::Even(_) => return run(&rows::wide_even_slot, &x, parameters),
+            Self::Scaled | Self::Value => return run(&rows::scaled_slot, &x, parameters),
+            Self::Nearest(real) => (&rows::nearest_edge, real, 1),
+            Self::Guided(real, steps) => (&rows::guided_slot, real, steps),
+        };
+        let [len, bins, for_guess @ .., edges] = parameters else {
+            unreachable!("a search has these parameters")
+        };
+        let slot = (0..steps).rev().fold(run(guess, &x.cast(real), for_guess), |slot, step| {
+            run(&rows::search_step, &x, &[edges.clone(), slot, Node::constant(1u32 << step)])
+        });
+        run(&rows::searched_slot, &x, &[slot, len.clone(), bins.clone()])
+    }
+}
+
+/// Narrow integers share the operations of `i32`.
+fn widened(samples: DType) -> DType {
+    if samples.size() < 4 { DType::I32 } else { samples }
+}
+
+impl Rule {
+    fn new(form: Form, scalars: &[Raw], tables: Vec<Array>) -> Self {
+        Self { form, scalars: scalars.into(), tables: Mutex::new(vec![tables]) }
+    }
+
+    pub(super) fn prepare(bins: &Bins, samples: DType, method: Method) -> Result<Self> {
+        if method == Method::ByValue {
+            return Self::by_value(&Thresholds::new(bins, samples)?);
+        }
+        let thresholds = Thresholds::new(bins, widened(samples))?;
+        let is_short = samples.size() < 4 || samples == DType::F32;
+        let reals = if is_short { &[DType::F32, DType::F64][..] } else { &[DType::F64] };
+        if let Some(range) = bins.range().map(|range| range.map(real)) {
+            let quick = reals.iter().map(|&real| match samples.is_real() {
+                true => Ok(Self::even(&thresholds, range, real)),
+                false => Ok(Self::scaled(&thresholds, range).filter(|_| real == reals[0])),
+            });
+            let nearest = reals.iter().map(|&real| Self::nearest(&thresholds, range, real));
+            for candidate in quick.chain(nearest) {
+                if let Some(rule) = candidate?
+                    && rule.is_exact(&thresholds)?
+                {
+                    return Ok(rule);
+                }
+            }
+        }
+        // A threshold of a narrow type may be any `i32`, but rounds to `f32` as a sample would.
+        Self::guided(&thresholds, reals[0])
+    }
+
+    /// The scalars, and the addresses of the tables on `device`. Those live as long as the rule.
+    pub fn parameters(&self, device: &Device) -> Result<Parameters> {
+        let mut copies = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_there = |tables: &Vec<Array>| tables.iter().all(|table| table.device() == device);
+        let nth = copies.iter().position(is_there).unwrap_or(copies.len());
+        if nth == copies.len() {
+            let copy = copies[0].iter().map(|table| crate::histogram::copy_to(device, table));
+            let copy = copy.collect::<Result<_>>()?;
+            copies.push(copy);
+        }
+        let addresses = copies[nth].iter().map(|table| Raw::of(table.region.address));
+        Ok(self.scalars.iter().copied().chain(addresses).collect())
+    }
+
+    fn is_exact(&self, thresholds: &Thresholds) -> Result<bool> {
+        let parameters: Vec<_> =
+            self.parameters(&Device::cpu())?.into_iter().map(Node::scalar).collect();
+        let is_right = |piece| {
+            let probes = thresholds.probes(piece);
+            let samples = samples(thresholds.scale, probes.iter().map(|probe| probe.0))?;
+            let slot =
+                self.form.slot(&Node::array(samples.region.address, samples.dtype()), &parameters);
+            let slots = Expr::<u32>::new(slot.into(), Ok(samples.region.domain())).eval()?;
+            Ok(slots.download()?.into_iter().eq(probes.iter().map(|probe| probe.1)))
+        };
+        let pieces = (0..thresholds.len().div_ceil(PIECE).max(1)).into_par_iter();
+        pieces.map(is_right).find_any(|found| !matches!(found, Ok(true))).unwrap_or(Ok(true))
+    }
+
+    /// The one table has each value's slot, by its bits, and then that of nodata.
+    fn by_value(thresholds: &Thresholds) -> Result<Self> {
+        let Scale { least, greatest, .. } = thresholds.scale;
+        let slots = (0..=greatest).chain(least..0).map(|value| thresholds.slot(value));
+        let map: Vec<u32> = slots.chain([thresholds.bins + 2]).collect();
+        Ok(Self::new(Form::Value, &[], vec![Device::cpu().upload(&map)?.into_any()]))
+    }
+
+    fn scaled(thresholds: &Thresholds, [lo, hi]: [f64; 2]) -> Option<Self> {
+        const ONE: i128 = 1 << 32;
+        let (scale, bins) = (thresholds.scale, thresholds.bins);
+        let (first, last) = (thresholds.rank(0), thresholds.rank(bins as usize) - 1);
+        if !(0..ONE).contains(&(last - first)) {
+            return None;
+        }
+        // Large limits may have lost their difference in rounding, but the thresholds have not.
+        let width = if lo.abs().max(hi.abs()) < 1e15 { hi - lo } else { (last + 1 - first) as f64 };
+        let slope = (f64::from(bins) / width * ONE as f64).round() as u64;
+        let rise = |rank: i128| (rank - first) * i128::from(slope);
+        let reached = (0..bins as usize).take_while(|&nth| thresholds.rank(nth) <= last);
+        // The least that brings every threshold to its slot.
+        let intercept =
+            reached.map(|nth| (nth as i128 + 1) * ONE - rise(thresholds.rank(nth))).max()?;
+        u64::try_from(rise(last) + intercept).ok()?;
+        let [first, last] = [first, last].map(|rank| scale.sample(rank));
+        let scalars = [first, last, Raw::of(slope), Raw::of(intercept as u64), Raw::of(bins)];
+        Some(Self::new(Form::Scaled, &scalars, Vec::new()))
+    }
+
+    fn even(thresholds: &Thresholds, [lo, hi]: [f64; 2], real: DType) -> Option<Self> {
+        let (scale, bins) = (thresholds.scale, thresholds.bins);
+        let [origin, slope] = guess(scale.dtype, [lo, hi], bins)?;
+        let end = thresholds.rank(bins as usize);
+        let count = f64::from(bins);
+        let [start, width, reciprocal] =
+            [lo * count, hi - lo, 1.0 / count].map(|x| rounded(x, real));
+        let scalars = [origin, slope, scale.sample(end), start, width, reciprocal, Raw::of(bins)];
+        (end <= scale.greatest).then(|| Self::new(Form::Even(real), &scalars, Vec::new()))
+    }
+
+    fn nearest(thresholds: &Thresholds, range: [f64; 2], real: DType) -> Result<Option<Self>> {
+        let Some([origin, slope]) = guess(real, range, thresholds.bins) else { return Ok(None) };
+        let [len, bins] = [thresholds.len() as u32, thresholds.bins].map(Raw::of);
+        let scalars = [len, bins, origin, slope, rounded(thresholds.bins.into(), real)];
+        let edges = thresholds.table(thresholds.bins as usize + 1)?;
+        Ok(Some(Self::new(Form::Nearest(real), &scalars, vec![edges])))
+    }
+
+    fn guided(thresholds: &Thresholds, real: DType) -> Result<Self> {
+        let Guide { origin, bias, shift, steps, table } = Guide::new(thresholds, real);
+        let [len, bins, shift, last] =
+            [thresholds.len() as u32, thresholds.bins, shift, table.len() as u32 - 1].map(Raw::of);
+        let edges = thresholds.table(thresholds.len() + (1 << steps))?;
+        let tables = vec![Device::cpu().upload(&table)?.into_any(), edges];
+        let scalars = [len, bins, origin, Raw::of(bias), shift, last];
+        Ok(Self::new(Form::Guided(real, steps), &scalars, tables))
+    }
+}
+
+/// The origin and the slope that take a sample to its place among even edges, if `real` has them.
+fn guess(real_type: DType, [lo, hi]: [f64; 2], bins: u32) -> Option<[Raw; 2]> {
+    let scalars = [lo, f64::from(bins) / (hi - lo)].map(|x| rounded(x, real_type));
+    let [origin, slope] = scalars.map(|raw| real(raw.value()));
+    let counts_edges = real_type == DType::F64 || bins <= 1 << 23;
+    (counts_edges && origin.is_finite() && slope.is_finite() && slope > 0.0).then_some(scalars)
+}
+
+fn rounded(x: f64, real: DType) -> Raw {
+    if real == DType::F32 { Raw::of(x as f32) } else { Raw::of(x) }
+}

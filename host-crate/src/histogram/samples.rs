@@ -1,0 +1,181 @@
+//! What is counted: values, and which of them.
+
+use selp_kernels::scalar::bins::NO_SLOT;
+
+use super::Bins;
+use super::bins::Method;
+use super::counting::Rows;
+use crate::error::fail;
+use crate::expr::{Domain, Node, Term, all};
+use crate::operations::table;
+use crate::plan::Job;
+use crate::value::Raw;
+use crate::{DType, Device, Expr, Formula, Kind, Operand, Result};
+
+/// The samples of a histogram: the values of an array or an expression, in row-major order, or only
+/// some of them. Those that are left out are in no bin and no tally.
+///
+/// A reference to an array, a view or an expression converts to all of its values.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Samples<'a> {
+    values: Expr<'a>,
+    condition: Option<Expr<'a, bool>>,
+    region: Option<Region>,
+}
+
+/// A region of interest: `rows` rows of `width` samples. All four fields count samples, not pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    /// The index of the first row's first sample.
+    pub start: usize,
+    /// The samples in a row.
+    pub width: usize,
+    /// The number of rows.
+    pub rows: usize,
+    /// From the start of a row to the start of the next.
+    pub stride: usize,
+}
+
+impl<'a> Samples<'a> {
+    /// All of `values`, which are reals, integers or conditions. A condition is 0 or 1.
+    pub fn new<T: Kind>(values: impl Formula<'a, T>) -> Self {
+        Self { values: values.expr().into_any(), condition: None, region: None }
+    }
+
+    /// Only those for which `condition` holds, and is not nodata.
+    pub fn filter(mut self, condition: impl Operand<'a, bool>) -> Self {
+        let condition = condition.expr();
+        self.condition = Some(self.condition.map_or(condition.clone(), |first| first & condition));
+        self
+    }
+
+    /// Only those in `region`, in place of any earlier region.
+    pub fn region(self, region: Region) -> Self {
+        Self { region: Some(region), ..self }
+    }
+
+    /// Checks everything that can be wrong with them, and with `others` of the same shape.
+    pub(super) fn check(&self, others: &[&Expr<'_>]) -> Result<Checked> {
+        let mut domain = self.values.domain.clone();
+        let condition = self.condition.iter().map(|condition| &condition.domain);
+        for other in others.iter().map(|other| &other.domain).chain(condition) {
+            domain = Domain::join(&domain, other);
+        }
+        let domain = domain?;
+        let len = domain.len();
+        Ok(Checked {
+            values: numbers(&self.values)?,
+            condition: self.condition.as_ref().map(|condition| condition.term.holds()),
+            rows: self.region.map_or(Ok(Rows::whole(len as u64)), |region| region.rows(len))?,
+            domain,
+        })
+    }
+}
+
+macro_rules! from_formulas {
+    ($($type:ty),*) => {$(
+        impl<'a, T: Kind> From<$type> for Samples<'a> {
+            fn from(values: $type) -> Self {
+                Self::new(values)
+            }
+        }
+    )*};
+}
+from_formulas!(&Expr<'a, T>, &crate::View<'a, T>, &'a crate::ViewMut<'_, T>, &'a crate::Array<T>);
+
+impl<'a> From<&Samples<'a>> for Samples<'a> {
+    fn from(samples: &Self) -> Self {
+        samples.clone()
+    }
+}
+
+impl Region {
+    fn rows(self, len: usize) -> Result<Rows> {
+        let Self { start, width, rows, stride } = self;
+        if stride < width {
+            fail!(Shape, "the region's stride of {stride} is shorter than its rows of {width}");
+        }
+        let [start, width, count, stride] = [start, width, rows, stride].map(|n| n as u64);
+        if count == 0 || width == 0 {
+            return Ok(Rows::whole(0));
+        }
+        let end =
+            u128::from(count - 1) * u128::from(stride) + u128::from(start) + u128::from(width);
+        if end > len as u128 {
+            fail!(Shape, "the region ends at sample {end}, but there are {len}");
+        }
+        Ok(Rows { start, width, stride: if count == 1 { width } else { stride }, count })
+    }
+}
+
+/// An expression's term, as integers or reals.
+pub(super) fn numbers(values: &Expr<'_>) -> Result<Term> {
+    let mut term = match values.dtype() {
+        DType::Bool => values.term.cast(DType::U8),
+        complex if complex.is_complex() => {
+            fail!(Type, "a histogram needs an order, and {complex} has none: take `abs` or `real`")
+        }
+        _ => values.term.clone(),
+    };
+    if term.value.known().is_some() {
+        // A rule on one value would run at once, on the host, where a GPU's tables are not.
+        let always = Node::apply(&table::le, [&Node::index(), &Node::constant(u64::MAX)]);
+        term.value = always.select(&term.value, &term.value);
+    }
+    Ok(term)
+}
+
+/// Samples that can be counted.
+pub(super) struct Checked {
+    pub values: Term,
+    pub condition: Option<Node>,
+    pub domain: Domain,
+    /// They are inside the domain.
+    pub rows: Rows,
+}
+
+impl Checked {
+    pub fn len(&self) -> u64 {
+        self.rows.count * self.rows.width
+    }
+
+    /// Requires the samples to be on `device`.
+    pub fn on(mut self, device: &Device) -> Result<Self> {
+        match &self.domain.device {
+            Some(own) if own != device => {
+                fail!(Argument, "the samples are on {own}, but the histogram is on {device}")
+            }
+            Some(_) => {}
+            None => self.domain.device = Some(device.clone()),
+        }
+        Ok(self)
+    }
+
+    /// Also leaves out those where `condition` fails.
+    pub fn filter(&mut self, condition: &Option<Node>) {
+        self.condition = all([&self.condition, condition]);
+    }
+
+    /// The slot of `values` among `bins`.
+    pub fn slot(&self, values: &Term, bins: &Bins) -> Result<Node> {
+        let rule = bins.rule(values.dtype(), Method::BySlot)?;
+        let parameters = rule.parameters(&self.domain.device())?;
+        let parameters: Vec<_> = parameters.into_iter().map(Node::scalar).collect();
+        let slot = rule.form.slot(&values.value, &parameters);
+        let missing = || Node::scalar(Raw::of(bins.slots() - 1));
+        Ok(values.valid.as_ref().map_or(slot.clone(), |valid| valid.select(&slot, &missing())))
+    }
+
+    /// The job that gives `slot` for the samples that are counted, and then any `weight`.
+    pub fn job(&self, slot: Node, weight: Option<&Node>) -> Result<Job> {
+        let slot = match &self.condition {
+            Some(condition) => condition.select(&slot, &Node::constant(NO_SLOT)),
+            None => slot,
+        };
+        match weight {
+            Some(weight) => Job::new(&self.domain, &[&slot, weight]),
+            None => Job::new(&self.domain, &[&slot]),
+        }
+    }
+}
