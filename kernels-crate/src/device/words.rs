@@ -1,4 +1,4 @@
-//! Shifts and products that span two registers, as one instruction each.
+//! Work on the bits of registers, in the one or two instructions that a compiler tends to miss.
 
 use super::instructions;
 
@@ -14,6 +14,19 @@ instructions! {
     /// `x << count`, which is 0 for any count above 31.
     fn shift_left(x: u32 = reg32, count: u32 = reg32) -> u32 = reg32 {
         "shl.b32 {}, {}, {};", x.unbounded_shl(count)
+    }
+    /// The bits of `a` where `mask` has a one, and of `b` elsewhere.
+    fn blend(mask: u32 = reg32, a: u32 = reg32, b: u32 = reg32) -> u32 = reg32 {
+        "lop3.b32 {}, {}, {}, {}, 0xCA;", a & mask | b & !mask
+    }
+    /// `a` if `x` has any bit of `mask`, else `b`.
+    fn select_by_bits(x: u32 = reg32, mask: u32 = reg32, a: u32 = reg32, b: u32 = reg32) -> u32 = reg32 {
+        "{{ .reg .b32 t; .reg .pred p; and.b32 t, {1}, {2}; setp.ne.u32 p, t, 0; selp.b32 {0}, {3}, {4}, p; }}",
+        core::hint::select_unpredictable(x & mask != 0, a, b)
+    }
+    /// Byte `index` of `x`, counting from the low end. `index` is below 4.
+    fn byte_of(x: u32 = reg32, index: u32 = reg32) -> u32 = reg32 {
+        "{{ .reg .b32 t; or.b32 t, {2}, 0x4440; prmt.b32 {0}, {1}, 0, t; }}", x >> (8 * index) & 0xFF
     }
     /// The high half of the 128-bit product.
     fn mul_high(a: u64 = reg64, b: u64 = reg64) -> u64 = reg64 {

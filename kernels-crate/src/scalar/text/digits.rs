@@ -15,21 +15,20 @@ const fn powers_of_ten() -> [u64; 20] {
 /// The number of decimal digits of `x`, which is 1 for zero.
 #[inline(always)]
 pub fn count_32(x: u32) -> u32 {
-    /// For each highest set bit: what to add so that the high word becomes the count. The low
-    /// word carries exactly from the next power of ten on.
-    static ADDENDS: [u64; 32] = {
-        let mut addends = [0; 32];
-        let mut bit = 0;
-        while bit < addends.len() {
-            let fewest = (1u32 << bit).ilog10() as u64 + 1;
+    /// For each number of leading zeros: what to add so that the high word becomes the count. The
+    /// low word carries exactly from the next power of ten on.
+    static ADDENDS: [u64; 33] = {
+        let mut addends = [1 << 32; 33];
+        let mut zeros = 0;
+        while zeros < 32 {
+            let fewest = (1u32 << (31 - zeros)).ilog10() as u64 + 1;
             let next_power = powers_of_ten()[fewest as usize];
-            addends[bit] = (fewest << 32) + (1u64 << 32).saturating_sub(next_power);
-            bit += 1;
+            addends[zeros] = (fewest << 32) + (1u64 << 32).saturating_sub(next_power);
+            zeros += 1;
         }
         addends
     };
-    let highest_bit = 31 - (x | 1).leading_zeros();
-    ((u64::from(x) + ADDENDS[highest_bit as usize % 32]) >> 32) as u32
+    ((u64::from(x) + ADDENDS[x.leading_zeros().min(32) as usize]) >> 32) as u32
 }
 
 /// The number of decimal digits of `x`, which is 1 for zero.

@@ -13,9 +13,9 @@ fn characters<W: Words>(digits: W) -> W {
 
 #[inline(always)]
 fn count_8(x: u8) -> u32 {
-    // Each sum carries into the second byte from its power of ten on.
-    let x = u32::from(x);
-    1 + ((x + 246) >> 8) + ((x + 156) >> 8)
+    // In each half of the word, a sum carries into the second byte from a power of ten on.
+    let carries = (u32::from(x) * 0x0001_0001 + ((256 - 100) << 16 | (256 - 10))) & 0x0100_0100;
+    (carries.wrapping_mul(0x0001_0001) + (1 << 24)) >> 24
 }
 
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! The form in which every conversion leaves its characters.
 
-use super::words::{Words, blend, lone_byte, mask_from, repeated};
+use super::words::{Words, lone_byte, mask_from, repeated};
+use crate::device::words::blend;
 use crate::scalar::select;
 
 /// A conversion in two steps, so that packing can find where a text goes before it makes it.

@@ -9,12 +9,6 @@ pub const fn repeated(byte: u8) -> u32 {
     u32::from_ne_bytes([byte; 4])
 }
 
-/// The bits of `a` where `mask` has a one, and of `b` elsewhere.
-#[inline(always)]
-pub fn blend(mask: u32, a: u32, b: u32) -> u32 {
-    a & mask | b & !mask
-}
-
 /// Of word `index`, the mask of the string's bytes from `position` on.
 #[inline(always)]
 pub fn mask_from(position: u32, index: usize) -> u32 {
@@ -28,7 +22,7 @@ pub fn lone_byte(byte: u8, position: u32, index: usize) -> u32 {
 }
 
 /// `[u32; N]` for `N` up to 8. Every index must be a constant once loops are unrolled.
-pub trait Words: Copy + Default + Send + Sync {
+pub trait Words: AsRef<[u32]> + Copy + Default + Send + Sync {
     /// The number of words.
     const LEN: usize;
     /// The position of the last byte.

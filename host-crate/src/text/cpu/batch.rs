@@ -1,0 +1,101 @@
+//! A batch of values is spelled by a loop that the compiler can vectorise, and then copied into
+//! place by moves of one size, each of which overwrites what the one before overshot.
+
+use selp_kernels::scalar::text::Decimal;
+use selp_kernels::scalar::{Number, cast};
+
+/// The most values in a batch. Their characters stay in the first cache.
+pub(super) const BATCH: usize = 256;
+
+/// The bytes that one move takes: more than any text has.
+pub(super) const MOVE: usize = 32;
+
+/// What [`Batch::place`] may write: a sign and a move, and then a move after the longest text.
+pub(super) type Window = [u8; 1 + 2 * MOVE];
+
+/// A type whose values often fit one of half its size, which has fewer digits to work out.
+pub(super) trait Narrowing: Decimal + Number {
+    type Half: Narrowing;
+}
+
+macro_rules! halves {
+    ($($type:ty: $half:ty),*) => {$(
+        impl Narrowing for $type {
+            type Half = $half;
+        }
+    )*};
+}
+halves!(u64: u32, u32: u16, i64: i32, i32: i16);
+halves!(u16: u16, i16: i16, u8: u8, i8: i8, f32: f32, f64: f64);
+
+pub(super) struct Batch {
+    /// `stride` bytes for each value. Its text, without any sign, ends just before the last.
+    characters: [u8; (BATCH + 1) * MOVE],
+    stride: usize,
+    lens: [u8; BATCH],
+    negative: [bool; BATCH],
+    count: usize,
+}
+
+impl Batch {
+    pub fn new() -> Self {
+        Self { characters: [0; _], stride: 0, lens: [0; _], negative: [false; _], count: 0 }
+    }
+
+    /// The length of each text, which is 0 for nodata.
+    pub fn lens(&self) -> &[u8] {
+        &self.lens[..self.count]
+    }
+
+    /// Takes up to [`BATCH`] values in place of the last ones.
+    pub fn spell<T: Narrowing>(&mut self, values: &[T], valid: &[bool]) {
+        #[cfg(target_arch = "x86_64")]
+        if crate::cpu::has_wide_vectors() {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
+            fn wide<T: Narrowing>(batch: &mut Batch, values: &[T], valid: &[bool]) {
+                batch.spell_narrowest(values, valid);
+            }
+            // SAFETY: the processor has these features.
+            return unsafe { wide(self, values, valid) };
+        }
+        self.spell_narrowest(values, valid);
+    }
+
+    #[inline(always)]
+    fn spell_narrowest<T: Narrowing>(&mut self, values: &[T], valid: &[bool]) {
+        let fits = |&x: &T| cast::<T::Half, T>(cast(x)) == x;
+        if size_of::<T::Half>() < size_of::<T>() && values.iter().fold(true, |all, x| all & fits(x))
+        {
+            let mut halves = [T::Half::default(); BATCH];
+            halves.iter_mut().zip(values).for_each(|(half, &x)| *half = cast(x));
+            return self.spell(&halves[..values.len()], valid);
+        }
+        (self.stride, self.count) = (size_of::<T::Words>(), values.len());
+        let places = self.characters.chunks_exact_mut(size_of::<T::Words>());
+        let texts = places.zip(&mut self.lens).zip(&mut self.negative);
+        for (((place, len), negative), (x, &valid)) in texts.zip(values.iter().zip(valid)) {
+            let (draft, full_len) = x.draft();
+            let text = T::spell(draft, full_len);
+            for (bytes, word) in place.as_chunks_mut().0.iter_mut().zip(text.words.as_ref()) {
+                *bytes = word.to_le_bytes();
+            }
+            (*len, *negative) = (full_len as u8 * u8::from(valid), text.negative & valid);
+        }
+    }
+
+    /// Writes the text at `index`, and then `after`, to the start of `window`. Gives the text's length.
+    #[inline(always)]
+    pub fn place<const N: usize>(
+        &self,
+        index: usize,
+        after: [u8; N],
+        window: &mut Window,
+    ) -> usize {
+        let (len, sign) = (usize::from(self.lens[index]) % MOVE, usize::from(self.negative[index]));
+        let digits = (index + 1) * self.stride - 1 + sign - len;
+        window[0] = b'-';
+        window[sign..][..MOVE].copy_from_slice(&self.characters[digits..][..MOVE]);
+        window[len..][..N].copy_from_slice(&after);
+        len
+    }
+}
