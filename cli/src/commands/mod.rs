@@ -3,6 +3,7 @@
 mod demo;
 mod devices;
 mod eval;
+mod text;
 
 use anyhow::Result;
 
@@ -12,6 +13,7 @@ use crate::device::DeviceChoice;
 #[allow(clippy::large_enum_variant, reason = "there is one, once")]
 pub enum Command {
     Eval(eval::Arguments),
+    Text(text::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
 }
@@ -20,6 +22,7 @@ impl Command {
     pub fn run(self, device: DeviceChoice) -> Result<()> {
         match self {
             Self::Eval(arguments) => eval::run(arguments, device),
+            Self::Text(arguments) => text::run(arguments, device),
             Self::Demo(arguments) => demo::run(arguments, device),
             Self::Devices(_) => devices::run(device),
         }

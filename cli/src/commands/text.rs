@@ -1,0 +1,122 @@
+//! `selp text`: an array as decimal text, a piece at a time.
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use selp::text::{Csv, max_len, slots};
+
+use crate::device::DeviceChoice;
+use crate::source::{Source, SourceArguments, SourceOptions};
+use crate::staging::{StagedFile, commit};
+
+/// The longest text of any value, with the longest separator.
+const MOST_BYTES_A_VALUE: usize = 32;
+
+/// Print an array as text: a row a line, and nodata as an empty field
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  selp text scene.tif:4 -o red.csv\n  \
+    selp text -e '(n - r) / (n + r)' -i r=scene.tif:4 -i n=scene.tif:5 --at 120,300")]
+pub struct Arguments {
+    #[command(flatten)]
+    source: SourceArguments,
+
+    /// What parts the values of a row: at most 8 bytes, with \t for a tab
+    #[arg(long = "sep", default_value = ",", value_name = "TEXT", allow_hyphen_values = true)]
+    separator: String,
+
+    /// Print only this element, given an index for each axis, counted from 0
+    #[arg(long, value_name = "ROW,COL", value_delimiter = ',', action = clap::ArgAction::Set)]
+    at: Option<Vec<usize>>,
+
+    /// The file to write, in place of stdout
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
+    let csv = Csv::new().separator(&arguments.separator.replace("\\t", "\t"))?;
+    let options = SourceOptions {
+        hides_progress: arguments.output.is_none() && std::io::stdout().is_terminal(),
+        extra_bytes: MOST_BYTES_A_VALUE,
+        ..SourceOptions::default()
+    };
+    let mut source = Source::open(&arguments.source, options, choice)?;
+    let dtype = source.dtype();
+    let width = max_len(dtype)
+        .with_context(|| format!("{dtype} has no text: print `real(x)` or `imag(x)` of it"))?;
+
+    let mut print = |out: &mut dyn FnMut(&[u8]) -> Result<()>| match &arguments.at {
+        Some(index) => print_one(&mut source, index, width, out),
+        None => print_all(&mut source, csv, out),
+    };
+    let Some(path) = &arguments.output else {
+        let mut stdout = std::io::stdout().lock();
+        return print(&mut |text| {
+            stdout.write_all(text).and_then(|()| stdout.flush()).context("cannot write to stdout")
+        });
+    };
+    let staged = StagedFile::create(path)?;
+    let mut file = staged.handle()?;
+    print(&mut |text| {
+        file.write_all(text).with_context(|| format!("cannot write {}", path.display()))
+    })?;
+    commit(vec![staged])
+}
+
+fn print_all(
+    source: &mut Source,
+    csv: Csv,
+    out: &mut dyn FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let columns = if let [_, .., columns] = *source.shape() { columns.max(1) } else { 1 };
+    let (csv, device) = (csv.columns(columns)?, source.device().clone());
+    let (mut on_device, mut on_host) = (device.zeros::<u8>(&[0])?, Vec::new());
+    source.for_each_piece(|range, channels| {
+        let room = range.len() * MOST_BYTES_A_VALUE;
+        if on_device.len() < room {
+            on_device = device.zeros(&[room])?;
+        }
+        let len = csv.after(range.start).format_into(&channels[0].values, &mut on_device)?;
+        on_host.resize(len, 0);
+        on_device.slice(..len)?.download_into(&mut on_host)?;
+        out(&on_host)
+    })
+}
+
+/// Ends the walk through the pieces once the element is printed.
+#[derive(Debug)]
+struct Printed;
+
+impl std::fmt::Display for Printed {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("the element is printed")
+    }
+}
+
+fn print_one(
+    source: &mut Source,
+    index: &[usize],
+    width: usize,
+    out: &mut dyn FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let shape = source.shape();
+    let axes = || index.iter().zip(shape);
+    ensure!(
+        index.len() == shape.len() && axes().all(|(at, len)| at < len),
+        "--at {index:?} is not inside the shape {shape:?}: give an index for each axis, from 0"
+    );
+    let wanted = axes().fold(0, |flat, (at, len)| flat * len + at);
+    let outcome = source.for_each_piece(|range, channels| {
+        if !range.contains(&wanted) {
+            return Ok(());
+        }
+        let (slots, at) = (slots(&channels[0].values, width)?, wanted - range.start);
+        let mut text = slots.text.slice(at..=at)?.download()?;
+        text.truncate(slots.lens.get(&[at])?.into());
+        text.push(b'\n');
+        out(&text)?;
+        Err(anyhow::Error::msg(Printed))
+    });
+    outcome.or_else(|error| if error.is::<Printed>() { Ok(()) } else { Err(error) })
+}
