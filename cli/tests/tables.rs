@@ -87,6 +87,7 @@ fn doubt_and_damage_name_the_line_and_the_cause() {
         ("1,2\n,\n3,4\n", ["line 2", "blank row"]),
         ("1\n\n3\n", ["line 2", "blank row"]),
         ("1,2\n\"3,4\n5,6\n", ["line 2", "quote"]),
+        (",a\n0,text\n", ["in.csv", "no numbers"]),
         ("a,b\n", ["in.csv", "no numbers"]),
     ] {
         folder.write("in.csv", file);

@@ -135,7 +135,6 @@ impl Survey {
     /// The columns of the array, once every row is visited. What is left out goes in `notices`.
     pub fn conclude(&self, separator: u8, notices: &mut Vec<String>) -> Result<Vec<usize>> {
         let Self { first_line, columns, .. } = self;
-        ensure!(columns.iter().any(|column| column.has_values), "it holds no numbers");
         if let Some(header) = self.header.as_ref().filter(|row| !row.comment && row.len() == 1) {
             let pairs_of_integers = separator == b',' && self.width() == 2 && !self.has_reals;
             ensure!(
@@ -168,7 +167,9 @@ impl Survey {
             notices.push(format!("column {} {reason}, and is left out", column + 1));
             false
         });
-        Ok(kept.collect())
+        let kept: Vec<usize> = kept.collect();
+        ensure!(kept.iter().any(|&column| columns[column].has_values), "it holds no numbers");
+        Ok(kept)
     }
 
     pub fn has_gaps(&self, columns: &[usize]) -> bool {
