@@ -104,6 +104,7 @@ pub(super) fn ln_of_sum<T: Real>(high: T, low: T, doublings: T) -> T {
 /// `ln(1 + x)`, accurate near zero too.
 #[inline(always)]
 pub fn log1p<T: Real>(x: T) -> T {
+    // Where `x` is the larger, the loss is still exact until it is too small to matter.
     let (high, low) = exact_sum(T::ONE, x);
     let logarithm = T::with_log_limits(ln_of_sum(high, low, T::ZERO), high);
     select(high == T::ONE, x, logarithm)

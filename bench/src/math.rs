@@ -1,5 +1,0 @@
-//! The `math` suite.
-
-pub fn run(_: &crate::harness::Bench) -> anyhow::Result<()> {
-    Ok(())
-}
