@@ -72,10 +72,11 @@ fn single_turns<T: Real>(x: T) -> (u32, T, T) {
     let bits = T::high_word(x) as u32;
     let whole = (bits & 0x7F_FFFF | 0x80_0000) << (bits >> 23 & 7);
     // `|x|` is `whole * 2^(8i - 150)`, where `i` is the top five bits of its exponent.
-    let first = (bits >> 26 & 31) as usize + (1078 - 150) / 8;
+    // The constant stays out of the index, so that both code generators drop the bounds checks.
+    let (windows, first) = (&WINDOWS[(1078 - 150) / 8..], (bits >> 26 & 31) as usize);
     let lower =
-        wide_product(whole, WINDOWS[first + 4]) + (wide_product(whole, WINDOWS[first + 8]) >> 32);
-    let top = whole.wrapping_mul(WINDOWS[first]).wrapping_add((lower >> 32) as u32);
+        wide_product(whole, windows[first + 4]) + (wide_product(whole, windows[first + 8]) >> 32);
+    let top = whole.wrapping_mul(windows[first]).wrapping_add((lower >> 32) as u32);
     let bottom = lower as u32;
 
     let middle = (top & 0x3F) << 18 | bottom >> 14;
