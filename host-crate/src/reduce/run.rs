@@ -1,17 +1,12 @@
 //! Running a reduction on either back end.
 
 use rayon::prelude::*;
-use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, Total};
+use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, Slices, Total};
 
 use crate::device::Backend;
 use crate::expr::Node;
 use crate::plan::Job;
 use crate::{Complex, Expr, Result, cpu};
-
-/// Samples that the CPU reduces in one step.
-const CPU_LANES: usize = 64;
-/// Chains of additions that the CPU runs side by side: two vectors of `f64`.
-const CPU_WAYS: usize = 8;
 
 /// A reduction that has kernels.
 pub(super) trait Compiled: Reduction {
@@ -49,34 +44,20 @@ pub(super) fn reduce<R: Compiled>(expr: &Expr<'_>, values: &Node, present: &Node
 fn reduce_chunk<R: Reduction>(chunk: cpu::Chunk<'_, '_>) -> R {
     let mut state = R::EMPTY;
     chunk.for_each_block(|block| {
-        let (values, present, start) = (block.result(0), block.result(1), block.range.start as u64);
+        let first_index = block.range.start as u64;
+        let samples = Slices { values: block.result(0), present: block.result(1), first_index };
         #[cfg(target_arch = "x86_64")]
         if cpu::has_wide_vectors() {
             // SAFETY: the processor has these features.
-            return unsafe { add_block_wide(&mut state, values, present, start) };
+            return unsafe { add_wide(&mut state, &samples) };
         }
-        add_block(&mut state, values, present, start);
+        state = state.merge(R::of(&samples));
     });
     state
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-fn add_block_wide<R: Reduction>(state: &mut R, values: &[R::Value], present: &[bool], start: u64) {
-    add_block(state, values, present, start);
-}
-
-#[inline(always)]
-fn add_block<R: Reduction>(state: &mut R, values: &[R::Value], present: &[bool], start: u64) {
-    let (values, last_values) = values.as_chunks::<CPU_LANES>();
-    let (present, last_present) = present.as_chunks::<CPU_LANES>();
-    let mut first = start;
-    for (values, present) in values.iter().zip(present) {
-        let samples = std::array::from_fn(|lane| (values[lane], present[lane]));
-        *state = state.merge(R::of::<CPU_LANES, CPU_WAYS>(samples, |lane| first + u64::from(lane)));
-        first += CPU_LANES as u64;
-    }
-    for ((&value, &is_present), index) in last_values.iter().zip(last_present).zip(first..) {
-        *state = state.merge(R::of::<1, 1>([(value, is_present)], |_| index));
-    }
+fn add_wide<R: Reduction>(state: &mut R, samples: &Slices<'_, R::Value>) {
+    *state = state.merge(R::of(samples));
 }

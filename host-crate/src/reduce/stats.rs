@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction};
 
 use super::extremes::{End, Extreme, ends};
-use super::key::{Keys, without_nan};
+use super::key::{Keys, real_constant, without_nan};
 use super::kinds::{FromValue, Ranked, to_complex};
 use super::run::reduce;
 use super::spread::Summary;
@@ -17,7 +17,7 @@ use crate::{Any, DType, Expr, Result};
 /// skipped, and counted as missing. What is undefined without any value is `None`.
 ///
 /// ```
-/// use selp::{prelude::*, reduce::Reductions};
+/// use selp::prelude::*;
 ///
 /// let device = Device::auto()?;
 /// let mut stats = device.upload(&[4.0f32, f32::NAN])?.stats()?;
@@ -45,8 +45,11 @@ enum State {
 
 impl<T: Ranked> Stats<T> {
     pub(super) fn of(expr: &Expr<'_>) -> Result<Self> {
-        let (keys, value) = (Keys::of(expr.dtype())?, &expr.term.value);
-        let present = without_nan(&expr.term).validity();
+        let (keys, mut term) = (Keys::of(expr.dtype())?, expr.term.clone());
+        if term.dtype().is_real() {
+            term = without_nan(&term.fill(&real_constant(f64::NAN, term.dtype()).into()));
+        }
+        let (value, present) = (&term.value, term.validity());
         let state = match value.dtype() {
             DType::F32 => State::Single(reduce(expr, value, &present)?),
             DType::F64 => State::Double(reduce(expr, value, &present)?),

@@ -3,7 +3,7 @@
 use super::formula::{Formula, Tiling};
 use crate::block::reduce::reduce_block;
 use crate::device::{Shared, block_index};
-use crate::scalar::sums::{Reduction, Sample};
+use crate::scalar::sums::{Lanes, Reduction, Sample};
 
 /// Threads in a block.
 pub const THREADS: u32 = 512;
@@ -23,7 +23,7 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
     tiling.for_each_ragged(
         #[inline(always)]
         // SAFETY: the tiling gives indices below its length.
-        |index| state = state.merge(R::of::<1, 1>([unsafe { formula.one(index) }], |_| index)),
+        |index| state = state.merge(R::of(&Lanes([unsafe { formula.one(index) }], |_| index))),
     );
     tiling.for_each_tile(
         #[inline(always)]
@@ -31,7 +31,7 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
             // SAFETY: the tiling gives indices of whole tiles.
             let samples = unsafe { formula.lanes::<LANES>(first) };
             let index = |lane| first + u64::from(tiling.lane_offset(lane));
-            state = state.merge(R::of::<LANES, 1>(samples, index));
+            state = state.merge(R::of(&Lanes(samples, index)));
         },
     );
     // SAFETY: every thread gets here, a state has no padding, and the caller gives the memory.
@@ -90,7 +90,7 @@ for_ptx_build! {
                 crate::device::entry::entry_point!(
                     concat!("reduce_", $name, "_x", $lanes),
                     threads = THREADS,
-                    blocks = 0,
+                    blocks = 1,
                     |tiling: Tiling, states: *mut $state| reduce::<_, $lanes>(tiling, Pasted, states)
                 );
             )*)*};

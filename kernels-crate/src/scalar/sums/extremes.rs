@@ -2,7 +2,7 @@
 
 use num_traits::PrimInt;
 
-use super::{Reduction, Sample, chains, count_present, join};
+use super::{Reduction, Samples};
 use crate::scalar::{Integer, Real, select};
 
 /// An unsigned integer that stands for a value, and is ordered as the values are.
@@ -54,6 +54,17 @@ pub struct Extremes<K> {
 const NOWHERE: u64 = u64::MAX;
 
 impl<K: Key> Extremes<K> {
+    #[inline(always)]
+    pub(super) fn new(count: u64, [least, greatest]: [(K, u64); 2]) -> Self {
+        Self {
+            count,
+            least_at: select(count > 0, least.1, NOWHERE),
+            greatest_at: select(count > 0, greatest.1, NOWHERE),
+            least: select(count > 0, least.0, K::GREATEST),
+            greatest: select(count > 0, greatest.0, K::LEAST),
+        }
+    }
+
     /// The same samples, `distance` further on.
     pub fn moved(self, distance: u64) -> Self {
         Self {
@@ -81,15 +92,8 @@ impl<K: Key> Reduction for Extremes<K> {
     };
 
     #[inline(always)]
-    fn of<const N: usize, const WAYS: usize>(
-        samples: [Sample<K>; N],
-        index: impl Fn(u32) -> u64,
-    ) -> Self {
-        let count = count_present(&samples);
-        let place = |lane| select(count > 0, index(lane), NOWHERE);
-        let (least, low) = first_best::<K, N, WAYS>(&samples, K::GREATEST, |a, b| a < b);
-        let (greatest, high) = first_best::<K, N, WAYS>(&samples, K::LEAST, |a, b| a > b);
-        Self { count, least_at: place(low), greatest_at: place(high), least, greatest }
+    fn of(samples: &impl Samples<K>) -> Self {
+        Self::new(samples.count(), samples.ends(|key| key))
     }
 
     #[inline(always)]
@@ -105,37 +109,9 @@ impl<K: Key> Reduction for Extremes<K> {
     }
 }
 
-/// Of two keys with their places, the one that beats the other, or else the earlier.
+/// Of two keys with their indices, the one that beats the other, or else the earlier.
 #[inline(always)]
-fn winner<K: Key, Place: Key>(
-    a: (K, Place),
-    b: (K, Place),
-    beats: impl Fn(K, K) -> bool,
-) -> (K, Place) {
+fn winner<K: Key>(a: (K, u64), b: (K, u64), beats: impl Fn(K, K) -> bool) -> (K, u64) {
     let wins = beats(a.0, b.0) | ((a.0 == b.0) & (a.1 < b.1));
     (select(wins, a.0, b.0), select(wins, a.1, b.1))
-}
-
-/// The best key that is present, and its first lane. Going backwards settles ties for free.
-#[inline(always)]
-fn first_best<K: Key, const N: usize, const WAYS: usize>(
-    samples: &[Sample<K>; N],
-    loser: K,
-    beats: impl Fn(K, K) -> bool + Copy,
-) -> (K, u32) {
-    let bests = chains::<_, N, WAYS>(
-        (loser, N as u32 - 1),
-        #[inline(always)]
-        |(best, best_lane), from_end| {
-            let lane = N - 1 - from_end;
-            let (key, is_present) = samples[lane];
-            let wins = is_present & !beats(best, key);
-            (select(wins, key, best), select(wins, lane as u32, best_lane))
-        },
-    );
-    join(
-        bests,
-        #[inline(always)]
-        |a, b| winner(a, b, beats),
-    )
 }

@@ -4,10 +4,9 @@
 //! `f64`. That is ample for `f32` samples. `f64` samples are first moved and scaled, exactly, so
 //! that a large mean does not swamp their spread and their squares stay in range.
 
-use super::{Extremes, Key, Reduction, Sample, Wide, chains, from_order_key, join, order_key};
-use crate::device::unrolled;
+use super::{Extremes, Key, Reduction, Samples, Wide, from_order_key};
 use crate::scalar::layout::{power_of_two, stored_exponent};
-use crate::scalar::{Real, abs, cast, fma, nanmax, nanmin, select};
+use crate::scalar::{Real, abs, cast, fma, isnan, nanmax, nanmin, select};
 
 /// The units of some sums: a sample `x` counts as `x / unit - origin`, which has no rounding error.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +39,8 @@ impl Frame {
     }
 }
 
+/// A sample is NaN exactly where it is absent.
+///
 /// The sums are in the [`Frame`] of the extremes, and mean nothing if one of those is infinite.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -82,28 +83,15 @@ impl<T: Real<Bits: Key>> Reduction for Moments<T> {
     const EMPTY: Self = Self { extremes: Extremes::EMPTY, sum: Wide::ZERO, squares: Wide::ZERO };
 
     #[inline(always)]
-    fn of<const N: usize, const WAYS: usize>(
-        samples: [Sample<T>; N],
-        index: impl Fn(u32) -> u64,
-    ) -> Self {
-        let keys = unrolled(|lane| (order_key(samples[lane].0), samples[lane].1));
-        let extremes = Extremes::of::<N, WAYS>(keys, index);
-        let ends = Self { extremes, ..Self::EMPTY }.ends();
-        let frame = Frame::of(ends);
-        let terms: [f64; N] = unrolled(
-            #[inline(always)]
-            |lane| match samples[lane] {
-                (x, is_present) if T::IS_SINGLE => cast(select(is_present, x, T::ZERO)),
-                (x, is_present) => select(is_present, frame.measure(x), 0.0),
-            },
-        );
-        let reach = nanmax(nanmax(abs(frame.measure(ends[0])), abs(frame.measure(ends[1]))), 0.0);
+    fn of(samples: &impl Samples<T>) -> Self {
+        let extremes = Extremes::new(samples.count(), samples.real_ends());
+        let [least, greatest] = Self { extremes, ..Self::EMPTY }.ends();
+        let frame = Frame::of([least, greatest]);
+        let reach = nanmax(nanmax(abs(frame.measure(least)), abs(frame.measure(greatest))), 0.0);
         Self {
             extremes,
-            sum: bounded_sum::<N, WAYS>(reach, |lane, sum| terms[lane] + sum),
-            squares: bounded_sum::<N, WAYS>(reach * reach, |lane, sum| {
-                fma(terms[lane], terms[lane], sum)
-            }),
+            sum: bounded_sum(samples, &frame, reach, |x, sum| x + sum),
+            squares: bounded_sum(samples, &frame, reach * reach, |x, sum| fma(x, x, sum)),
         }
     }
 
@@ -116,25 +104,29 @@ impl<T: Real<Bits: Key>> Reduction for Moments<T> {
     }
 }
 
-/// The sum of `N` terms of a magnitude up to `bound`. `add(lane, x)` is a term plus `x`, rounded once.
+/// The sum of a term for each sample, of a magnitude up to `bound`. `add(x, sum)` is the term for
+/// `x` plus `sum`, rounded once.
 ///
-/// Each chain starts from a bias that outweighs all its terms, so what a step loses is found in two
+/// A chain starts from a bias that outweighs all its terms, so what a step loses is found in two
 /// operations rather than five, and the bias comes off exactly.
 #[inline(always)]
-fn bounded_sum<const N: usize, const WAYS: usize>(
+fn bounded_sum<T: Real>(
+    samples: &impl Samples<T>,
+    frame: &Frame,
     bound: f64,
-    add: impl Fn(usize, f64) -> f64,
+    add: impl Fn(f64, f64) -> f64,
 ) -> Wide {
-    let bias = bound * (4 * N) as f64;
-    let sums = chains::<_, N, WAYS>(
-        Wide { rounded: bias, error: -0.0 },
+    samples.sum_chains(
+        bound * (4 * samples.chain_len()) as f64,
         #[inline(always)]
-        |sum, lane| {
-            let rounded = add(lane, sum.rounded);
-            Wide { rounded, error: sum.error + add(lane, sum.rounded - rounded) }
+        |sum, (x, is_present)| {
+            let x = match T::IS_SINGLE {
+                true => cast(select(is_present, x, T::ZERO)),
+                // Asking again is cheaper than keeping every lane's answer until the frame is known.
+                false => select(isnan(frame.measure(x)), 0.0, frame.measure(x)),
+            };
+            let rounded = add(x, sum.rounded);
+            Wide { rounded, error: sum.error + add(x, sum.rounded - rounded) }
         },
-    );
-    let unbiased: [_; WAYS] =
-        unrolled(|way| Wide { rounded: sums[way].rounded - bias, ..sums[way] });
-    join(unbiased, |a, b| a + b)
+    )
 }

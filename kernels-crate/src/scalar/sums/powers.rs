@@ -1,8 +1,8 @@
 //! All the statistics of integers, from one pass and exactly.
 
-use super::{Extremes, Key, Reduction, Sample};
+use super::{Extremes, Key, Reduction, Samples};
+use crate::device::unrolled;
 use crate::device::words::mul_high;
-use crate::device::{unroll, unrolled};
 use crate::scalar::select;
 
 const DIGIT: u64 = u32::MAX as u64;
@@ -29,23 +29,17 @@ impl<K: Key> Reduction for Powers<K> {
     const EMPTY: Self = Self { extremes: Extremes::EMPTY, sum: [0; 3], squares: [0; 5] };
 
     #[inline(always)]
-    fn of<const N: usize, const WAYS: usize>(
-        samples: [Sample<K>; N],
-        index: impl Fn(u32) -> u64,
-    ) -> Self {
-        let mut powers = Self { extremes: Extremes::of::<N, WAYS>(samples, index), ..Self::EMPTY };
-        unroll::<N>(
-            #[inline(always)]
-            |lane| {
-                let x: u64 = select(samples[lane].1, samples[lane].0, K::LEAST).into();
-                add_word(&mut powers.sum, 0, x);
-                add_word(&mut powers.squares, 0, x.wrapping_mul(x));
-                if size_of::<K>() > 4 {
-                    add_word(&mut powers.squares, 2, mul_high(x, x));
-                }
-            },
-        );
-        powers
+    fn of(samples: &impl Samples<K>) -> Self {
+        let [first, second] = digit_sums(samples, |x| x);
+        let [lowest, low] = digit_sums(samples, |x| x.wrapping_mul(x));
+        let is_wide = size_of::<K>() > 4;
+        let [high, highest] =
+            if is_wide { digit_sums(samples, |x| mul_high(x, x)) } else { [0; 2] };
+        Self {
+            extremes: Extremes::of(samples),
+            sum: [first, second, 0],
+            squares: [lowest, low, high, highest, 0],
+        }
     }
 
     #[inline(always)]
@@ -58,10 +52,11 @@ impl<K: Key> Reduction for Powers<K> {
     }
 }
 
+/// The sums of the low and the high digit of `word` of each sample.
 #[inline(always)]
-fn add_word<const N: usize>(digits: &mut [u64; N], place: usize, word: u64) {
-    digits[place] += word & DIGIT;
-    digits[place + 1] += word >> 32;
+fn digit_sums<K: Key>(samples: &impl Samples<K>, word: impl Fn(u64) -> u64) -> [u64; 2] {
+    let word = |(x, is_present)| word(select(is_present, x, K::LEAST).into());
+    [samples.total(|sample| word(sample) & DIGIT), samples.total(|sample| word(sample) >> 32)]
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::{Reduction, Sample, Wide, chains, count_present, join};
+use super::{Reduction, Samples, Wide};
 use crate::scalar::{Field, imag, real};
 
 /// The sum of `f64`s, or of complex numbers of them. A sample that is absent must be zero.
@@ -22,14 +22,11 @@ impl<T: Field<Part = f64>> Reduction for Total<T> {
     const EMPTY: Self = Self { count: 0, real: Wide::ZERO, imag: Wide::ZERO, value: PhantomData };
 
     #[inline(always)]
-    fn of<const N: usize, const WAYS: usize>(
-        samples: [Sample<T>; N],
-        _: impl Fn(u32) -> u64,
-    ) -> Self {
-        let mut total = Self { count: count_present(&samples), ..Self::EMPTY };
-        total.real = sum::<N, WAYS>(|lane| real(samples[lane].0));
+    fn of(samples: &impl Samples<T>) -> Self {
+        let mut total = Self { count: samples.count(), ..Self::EMPTY };
+        total.real = samples.sum_chains(0.0, |sum, (x, _)| sum.plus(real(x)));
         if T::DTYPE.is_complex() {
-            total.imag = sum::<N, WAYS>(|lane| imag(samples[lane].0));
+            total.imag = samples.sum_chains(0.0, |sum, (x, _)| sum.plus(imag(x)));
         }
         total
     }
@@ -43,17 +40,4 @@ impl<T: Field<Part = f64>> Reduction for Total<T> {
             value: PhantomData,
         }
     }
-}
-
-#[inline(always)]
-fn sum<const N: usize, const WAYS: usize>(term: impl Fn(usize) -> f64) -> Wide {
-    let sums = chains::<_, N, WAYS>(
-        Wide::ZERO,
-        #[inline(always)]
-        |sum, lane| match lane < WAYS {
-            true => Wide { rounded: term(lane), error: 0.0 },
-            false => sum.plus(term(lane)),
-        },
-    );
-    join(sums, |a, b| a + b)
 }
