@@ -1,5 +1,142 @@
-//! The `sums` suite.
+//! Fused sums, statistics and quantiles.
 
-pub fn run(_: &crate::harness::Bench) -> anyhow::Result<()> {
+use anyhow::{Result, ensure};
+use rand::Rng;
+use rayon::prelude::*;
+use selp::prelude::*;
+use selp::reduce::{QuantileMethod, Ranked};
+use selp::{Element, Kind};
+
+use crate::harness::{Bench, GIB, median_ms, random};
+
+const RUNS: usize = 51;
+const CPU_RUNS: usize = 5;
+const PROBABILITIES: [f64; 3] = [0.02, 0.25, 0.98];
+const MOST_SCRATCH: u64 = 64 << 20;
+
+/// From -1 to 1, with one zero in a hundred.
+fn input<T: Element>(len: usize, convert: impl Fn(f64) -> T + Sync) -> Vec<T> {
+    random(len, 1, |random| {
+        let x: f64 = random.random_range(-1.0..1.0);
+        convert(if x.abs() < 0.01 { 0.0 } else { x })
+    })
+}
+
+pub fn run(bench: &Bench) -> Result<()> {
+    if let Some(gpu) = &bench.gpu {
+        on_gpu(bench, gpu)?;
+    }
+    if let Some(cpu) = &bench.cpu {
+        let (numpy, host) = (bench.peers.python("sums", &[]), input(1 << 26, |x| x as f32));
+        for (work, ms, peer) in [
+            ("sum", time_sum(cpu, &host)?, "NumPy's `divide` and `sum`"),
+            ("statistics", time_stats(cpu, &host)?, "NumPy's `argmin`, `argmax`, `sum` and `std`"),
+            ("quantiles", time_quantiles(cpu, &host, &PROBABILITIES)?.0, "`numpy.quantile`"),
+        ] {
+            bench.against(&format!("{work} on the CPU, 2²⁶ f32"), ms, peer, numpy.ms(work), None);
+        }
+    }
     Ok(())
+}
+
+fn on_gpu(bench: &Bench, gpu: &Device) -> Result<()> {
+    let (cub, host) = (bench.peers.cuda("sums"), input(GIB / 4, |x| x as f32));
+    let (work, ms) = ("`x.recip_or_zero().sum()`, 2²⁸ f32", time_sum(gpu, &host)?);
+    bench.against(work, ms, "`cub::DeviceReduce::TransformReduce`", cub.ms("sum"), Some(0.98));
+    bench.against(
+        work,
+        ms,
+        "the same, with its result on the host",
+        cub.ms("sum, on the host"),
+        None,
+    );
+
+    for (work, ms, target) in [
+        ("2²⁸ f32", time_stats(gpu, &host)?, Some(0.9)),
+        ("2²⁷ f64", time_stats(gpu, &input(GIB / 8, |x| x))?, Some(0.9)),
+        ("2²⁸ i32", time_stats(gpu, &input(GIB / 4, |x| (x * 2e9) as i32))?, None),
+        ("2²⁹ u16", time_stats(gpu, &input(GIB / 2, |x| (x.abs() * 65e3) as u16))?, None),
+    ] {
+        bench.against_ceiling(&format!("all the statistics, {work}"), ms, GIB, "read", target);
+    }
+
+    let percentiles: Vec<f64> = (1..100).map(|nth| f64::from(nth) / 100.0).collect();
+    for (work, probabilities, target) in
+        [("3 quantiles", &PROBABILITIES[..], Some(3.0)), ("99 quantiles", &percentiles, None)]
+    {
+        let (ms, scratch) = time_quantiles(gpu, &host, probabilities)?;
+        bench.against(
+            &format!("{work}, 2²⁸ f32"),
+            ms,
+            "`cub::DeviceRadixSort`",
+            cub.ms("sort"),
+            target,
+        );
+        let verdict = target.map(|_| ("under 64 MiB", scratch < MOST_SCRATCH));
+        bench.figure(&format!("scratch for {work}"), &format!("{} KiB", scratch >> 10), verdict);
+    }
+    Ok(())
+}
+
+fn runs(device: &Device) -> usize {
+    if device.is_gpu() { RUNS } else { CPU_RUNS }
+}
+
+/// Summed in chunks, which keeps the error near 10⁻¹⁴ of the terms' size.
+fn plain_sum<T: Copy + Sync>(values: &[T], term: impl Fn(T) -> f64 + Sync) -> f64 {
+    values.par_chunks(1 << 14).map(|chunk| chunk.iter().map(|&x| term(x)).sum::<f64>()).sum()
+}
+
+fn ensure_close(what: &str, found: f64, expected: f64, scale: f64) -> Result<()> {
+    ensure!((found - expected).abs() <= 1e-12 * scale, "{what} is {found}, not {expected}");
+    Ok(())
+}
+
+fn time_sum(device: &Device, host: &[f32]) -> Result<f64> {
+    let x = device.upload(host)?;
+    let expected = plain_sum(host, |x| if x == 0.0 { 0.0 } else { f64::from(1.0 / x) });
+    ensure_close("the sum", x.recip_or_zero().sum()?, expected, host.len() as f64)?;
+    median_ms(device, runs(device), || x.recip_or_zero().sum())
+}
+
+fn time_stats<T>(device: &Device, host: &[T]) -> Result<f64>
+where
+    T: Element + Ranked + Kind<Value = T> + PartialOrd + Into<f64>,
+{
+    let (x, len) = (device.upload(host)?, host.len() as f64);
+    let stats = x.stats()?;
+    let mean = plain_sum(host, Into::into) / len;
+    let std = (plain_sum(host, |x| (x.into() - mean).powi(2)) / len).sqrt();
+    ensure_close("the mean", stats.mean().unwrap_or(f64::NAN), mean, std)?;
+    ensure_close("the deviation", stats.std().unwrap_or(f64::NAN), std, std)?;
+    let is_inside = |&x| stats.min() <= Some(x) && Some(x) <= stats.max();
+    let first = |end| host.par_iter().position_first(|&x| Some(x) == end);
+    let places = [stats.argmin(), stats.argmax()];
+    ensure!(
+        host.par_iter().all(is_inside) && places == [stats.min(), stats.max()].map(first),
+        "the extremes are wrong: {stats:?}"
+    );
+    median_ms(device, runs(device), || x.stats())
+}
+
+/// Also gives the bytes that one search allocates on the device.
+fn time_quantiles(device: &Device, host: &[f32], probabilities: &[f64]) -> Result<(f64, u64)> {
+    let x = device.upload(host)?;
+    let search = || x.quantiles(probabilities, QuantileMethod::Linear);
+    let before = device.activity().bytes_allocated;
+    let found = search()?;
+    let scratch = device.activity().bytes_allocated - before;
+
+    // A quantile must have the right number of values on each side. Three of them are checked.
+    for (probability, found) in probabilities.iter().zip(found).step_by(probabilities.len() / 3) {
+        let place = (host.len() - 1) as f64 * probability;
+        let count = |holds: fn(&f64, &f64) -> bool| {
+            host.par_iter().filter(|&&x| holds(&x.into(), &found)).count() as f64
+        };
+        ensure!(
+            count(f64::lt) <= place.ceil() && place.floor() < count(f64::le),
+            "the quantile {probability} is not {found}"
+        );
+    }
+    Ok((median_ms(device, runs(device), search)?, scratch))
 }

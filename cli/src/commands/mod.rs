@@ -3,6 +3,7 @@
 mod demo;
 mod devices;
 mod eval;
+mod stats;
 mod text;
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use crate::device::DeviceChoice;
 pub enum Command {
     Eval(eval::Arguments),
     Text(text::Arguments),
+    Stats(stats::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
 }
@@ -23,6 +25,7 @@ impl Command {
         match self {
             Self::Eval(arguments) => eval::run(arguments, device),
             Self::Text(arguments) => text::run(arguments, device),
+            Self::Stats(arguments) => stats::run(arguments, device),
             Self::Demo(arguments) => demo::run(arguments, device),
             Self::Devices(_) => devices::run(device),
         }

@@ -28,7 +28,6 @@ mod weighted;
 
 pub use bins::Bins;
 pub use channels::Histogram;
-#[allow(unused_imports, reason = "for other families of kernels")]
 pub(crate) use counting::count_slots;
 pub use counts::{Counts, Counts2d};
 pub use joint::Histogram2d;

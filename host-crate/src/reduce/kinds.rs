@@ -26,7 +26,7 @@ pub trait Summable: Kind {
 /// error at run time.
 ///
 /// ```compile_fail,E0277
-/// # use selp::{Complex, prelude::*, reduce::Reductions};
+/// # use selp::{Complex, prelude::*};
 /// fn least(z: &Array<Complex<f32>>) { let _ = z.min_value(); }
 /// ```
 pub trait Ranked: Summable {

@@ -1,12 +1,12 @@
 //! Sums, statistics and quantiles of any formula, which is fused with them and never stored.
 //!
 //! ```
-//! use selp::{prelude::*, reduce::Reductions};
+//! use selp::prelude::*;
 //!
 //! let device = Device::auto()?;
 //! let lai = device.upload(&[0.0f32, 0.5, 4.0, 2.0])?;
 //!
-//! assert_eq!((&lai * &lai).sum()?, 20.25);
+//! assert_eq!(lai.recip_or_zero().sum()?, 2.75);
 //! assert_eq!(lai.only_where(lai.gt(1.0)).mean()?, 3.0);
 //! assert_eq!(lai.stats()?.argmax(), Some(2));
 //! # Ok::<(), selp::Error>(())
@@ -17,6 +17,7 @@ mod extremes;
 mod gpu;
 mod key;
 mod kinds;
+mod quantile;
 mod run;
 mod spread;
 mod stats;
@@ -27,6 +28,7 @@ use extremes::{End, extreme, finite_ends};
 pub(crate) use gpu::Inboxes;
 use kinds::FromValue;
 pub use kinds::{Ranked, Summable};
+pub use quantile::{QuantileMethod, QuantileSearch};
 pub use stats::Stats;
 
 use crate::expr::{Domain, Term, all};
@@ -145,6 +147,28 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
         T: Ranked,
     {
         Stats::of(&self.expr().into_any())
+    }
+
+    /// The exact quantile for each probability from 0 to 1. NaN is skipped, and without any value
+    /// each quantile is NaN.
+    ///
+    /// Nothing is sorted or copied. The formula runs once for about each 11 bits of its type, and
+    /// the quantiles share those passes.
+    ///
+    /// ```
+    /// use selp::prelude::*;
+    /// use selp::reduce::QuantileMethod;
+    ///
+    /// let x = Device::auto()?.upload(&[9.0f32, 1.0, 4.0, 2.0])?;
+    /// assert_eq!(x.quantiles(&[0.0, 0.5], QuantileMethod::Linear)?, [1.0, 3.0]);
+    /// assert_eq!(x.quantiles(&[0.5], QuantileMethod::Lower)?, [2.0]);
+    /// # Ok::<(), selp::Error>(())
+    /// ```
+    fn quantiles(self, probabilities: &[f64], method: QuantileMethod) -> Result<Vec<T::Quantile>>
+    where
+        T: Ranked,
+    {
+        quantile::quantiles(&self.expr(), probabilities, method)
     }
 }
 

@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 
 use selp::prelude::*;
-use selp::reduce::{Ranked, Reductions};
+use selp::reduce::Ranked;
 use selp::{Complex, ErrorKind, Kind, Value};
 use selp_tests::{Sample, devices, samples};
 

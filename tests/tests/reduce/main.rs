@@ -2,6 +2,7 @@
 
 mod exact;
 mod extremes;
+mod quantiles;
 mod stats;
 mod sums;
 

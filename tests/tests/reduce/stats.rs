@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use selp::prelude::*;
-use selp::reduce::{Ranked, Reductions, Stats};
+use selp::reduce::{Ranked, Stats};
 use selp::{Element, ErrorKind, Value};
 use selp_tests::{Sample, devices, samples, seeded};
 

@@ -1,5 +1,5 @@
 use selp::prelude::*;
-use selp::reduce::{Reductions, Summable};
+use selp::reduce::Summable;
 use selp::{Complex, ErrorKind, Value};
 use selp_tests::{Sample, devices, samples};
 
@@ -49,7 +49,7 @@ fn a_formula_is_summed_under_a_condition() {
     let expected = Exact::of_reals(terms.map(f64::from));
     for device in devices() {
         let x = device.upload(&host).unwrap();
-        let terms = select(x.eq(0.0), 0.0, 1.0 / &x).only_where(x.lt(3.0));
+        let terms = x.recip_or_zero().only_where(x.lt(3.0));
         assert_eq!((terms.sum().unwrap(), terms.mean().unwrap()), (expected.sum, expected.mean));
     }
 }

@@ -16,7 +16,6 @@ use crate::{Array, Result};
 
 /// How many elements have each of the first `slots` values of the `u32` node `slot`. Any other
 /// value is passed over.
-#[allow(dead_code, reason = "for other families of kernels")]
 pub(crate) fn count_slots(domain: &Domain, slot: &Node, slots: u32) -> Result<Vec<u64>> {
     let job = Job::new(domain, &[slot])?;
     count_rows(&job, Rows::whole(job.len as u64), slots)
