@@ -3,6 +3,7 @@
 mod demo;
 mod devices;
 mod eval;
+mod hist;
 mod stats;
 mod text;
 
@@ -14,6 +15,7 @@ use crate::device::DeviceChoice;
 #[allow(clippy::large_enum_variant, reason = "there is one, once")]
 pub enum Command {
     Eval(eval::Arguments),
+    Hist(hist::Arguments),
     Text(text::Arguments),
     Stats(stats::Arguments),
     Demo(demo::Arguments),
@@ -24,6 +26,7 @@ impl Command {
     pub fn run(self, device: DeviceChoice) -> Result<()> {
         match self {
             Self::Eval(arguments) => eval::run(arguments, device),
+            Self::Hist(arguments) => hist::run(arguments, device),
             Self::Text(arguments) => text::run(arguments, device),
             Self::Stats(arguments) => stats::run(arguments, device),
             Self::Demo(arguments) => demo::run(arguments, device),

@@ -9,8 +9,9 @@ use crate::error::fail;
 use crate::expr::{Domain, Node, Term, all};
 use crate::operations::table;
 use crate::plan::Job;
+use crate::reduce::Reductions;
 use crate::value::Raw;
-use crate::{DType, Device, Expr, Formula, Kind, Operand, Result};
+use crate::{Any, DType, Device, Expr, Formula, Kind, Operand, Operations, Result, Value};
 
 /// The samples of a histogram: the values of an array or an expression, in row-major order, or only
 /// some of them. Those that are left out are in no bin and no tally.
@@ -53,6 +54,14 @@ impl<'a> Samples<'a> {
     /// Only those in `region`, in place of any earlier region.
     pub fn region(self, region: Region) -> Self {
         Self { region: Some(region), ..self }
+    }
+
+    /// The least and the greatest that is neither infinite nor NaN, if there is any. It waits for
+    /// the GPU.
+    pub fn finite_range(&self) -> Result<Option<(Value, Value)>> {
+        let Checked { values, condition, domain, rows } = self.check(&[])?;
+        let valid = all([&values.valid, &condition, &self.region.map(|_| is_in(rows))]);
+        Expr::<Any>::new(Term { valid, ..values }, Ok(domain)).finite_range()
     }
 
     /// Checks everything that can be wrong with them, and with `others` of the same shape.
@@ -107,6 +116,16 @@ impl Region {
         }
         Ok(Rows { start, width, stride: if count == 1 { width } else { stride }, count })
     }
+}
+
+/// Where an element is in `rows`. An `f64` holds any index, and the floor of a quotient of two.
+fn is_in(rows: Rows) -> Node {
+    let Rows { start, width, stride, count } = rows;
+    let [start, width, stride, count] = [start, width, stride.max(1), count].map(|n| n as f64);
+    let index = Expr::<f64>::new(Node::index().cast(DType::F64).into(), Ok(Domain::default()));
+    let past_start = index - start;
+    let row = (&past_start / stride).floor();
+    (row.ge(0.0) & row.lt(count) & (&past_start - &row * stride).lt(width)).term.value
 }
 
 /// An expression's term, as integers or reals.

@@ -52,6 +52,21 @@ fn a_range_covers_constant_data() -> Result<()> {
     check(f64::MIN)
 }
 
+#[test]
+fn a_range_spans_the_finite_samples_that_are_counted() -> Result<()> {
+    for device in devices() {
+        let x = device.upload(&[-9.0, 2.0, f32::NAN, 50.0, f32::INFINITY, 7.0, 60.0, 70.0])?;
+        assert_eq!(Bins::spanning(4, &x)?, Bins::even(4, -9..=70)?);
+        let region = Samples::new(&x).region(Region { start: 1, width: 2, rows: 2, stride: 3 });
+        assert_eq!(Bins::spanning(4, &region)?, Bins::even(4, 2..=7)?);
+        assert_eq!(Bins::spanning(4, region.filter(x.gt(3.0)))?, Bins::even(4, 6.5..=7.5)?);
+        assert_eq!(Bins::spanning(4, &device.zeros::<i64>(&[0])?)?, Bins::even(4, 0..=1)?);
+        let fives = device.upload(&[5u8; 3])?;
+        assert_eq!(fives.histogram(&Bins::spanning(3, &fives)?)?.download()?.bins, [0, 3, 0]);
+    }
+    Ok(())
+}
+
 #[track_caller]
 fn assert_fails<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, words: &str) {
     let error = result.unwrap_err();

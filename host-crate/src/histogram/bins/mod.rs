@@ -14,6 +14,7 @@ pub(super) use rule::{Method, Rule};
 use selp_kernels::scalar::bins::TALLIES;
 use thresholds::Thresholds;
 
+use super::Samples;
 use crate::error::fail;
 use crate::{DType, Result, Value};
 
@@ -84,6 +85,13 @@ impl Bins {
             fail!(Argument, "a bin needs two edges, and there are {}", edges.len());
         }
         Self::new(edges.len() - 1, edges, true)
+    }
+
+    /// `count` even bins from the least finite sample to the greatest, as
+    /// [`covering`](Self::covering) makes them. It reads the samples, and waits for the GPU.
+    pub fn spanning<'a>(count: usize, samples: impl Into<Samples<'a>>) -> Result<Self> {
+        Self::covering(count, None)?;
+        Self::covering(count, samples.into().finite_range()?)
     }
 
     /// `count` even bins that cover the least and the greatest sample, the last bin closed.
