@@ -53,6 +53,7 @@ pub use value::{Any, Kind, Value};
 
 /// What most programs need: `use selp::prelude::*`.
 pub mod prelude {
+    pub use crate::histogram::{Bins, Histograms};
     pub use crate::reduce::Reductions;
     pub use crate::{Array, Device, Expr, Formula, Operand, Operations, select};
 }
