@@ -11,6 +11,8 @@ const BYTES_IN_FLIGHT: usize = 32;
 /// Copies of operations beyond which more lanes cost more to assemble than they gain.
 const MOST_COPIES: usize = 1024;
 const MOST_LANES: usize = 16;
+/// From this many operations on, smaller blocks overlap their loads and arithmetic better.
+const LONG_FORMULA: usize = 24;
 
 fn sink(plan: &Plan) -> Sink {
     let sizes = |wanted: fn(&Action) -> bool| {
@@ -24,7 +26,8 @@ fn sink(plan: &Plan) -> Sink {
         BYTES_IN_FLIGHT.div_ceil(loaded.max(1)).next_power_of_two().max(16 / widest.unwrap_or(1));
     let affordable = 1 << (MOST_COPIES / operations.max(1)).max(1).ilog2();
     let lanes = wanted.min(affordable).min(MOST_LANES) as u32;
-    Sink { ptx: ptx!("store"), threads: THREADS, lanes, arrangement: Arrangement::Striped }
+    let threads = if operations >= LONG_FORMULA { THREADS / 2 } else { THREADS };
+    Sink { ptx: ptx!("store"), threads, lanes, arrangement: Arrangement::Striped }
 }
 
 impl Gpu {
