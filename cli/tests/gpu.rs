@@ -51,3 +51,24 @@ fn the_demo_takes_the_gpu() {
     assert!(folder.run("demo --side 100").stdout.contains("device  gpu:0"));
     assert!(folder.run("devices").stdout.contains("\ngpu:0 ("));
 }
+
+#[test]
+fn counts_quantiles_and_text_in_many_pieces() {
+    let mut folder = Folder::new();
+    folder.set_piece_bytes(3000);
+    folder.save("a.npy", &[61, 67], &(0..61 * 67).map(|at| at * 7 % 1013).collect::<Vec<i16>>());
+    for command in ["hist --bins 9 --json --where x>3", "stats --quantiles 0.1,0.5", "text"] {
+        let [gpu, cpu] = ["gpu", "cpu"].map(|device| {
+            let printed =
+                folder.run(&format!("{command} a.npy --input-nodata 14 --device {device}"));
+            // The devices may add the squares in different orders.
+            printed
+                .stdout
+                .lines()
+                .filter(|line| !line.starts_with("std"))
+                .collect::<Vec<_>>()
+                .join("\n")
+        });
+        assert!(gpu == cpu && !gpu.is_empty(), "{command}\n{gpu}\n{cpu}");
+    }
+}

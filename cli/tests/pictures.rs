@@ -1,4 +1,4 @@
-//! Maps.
+//! Maps and charts.
 
 mod common;
 
@@ -44,4 +44,29 @@ fn a_map_needs_two_axes() {
     let folder = Folder::new();
     folder.save("a.npy", &[3], &[1u8, 2, 3]);
     folder.fails("eval -i a=a.npy -e a -o map.png", &["map.png", "rows and columns"]);
+}
+
+#[test]
+fn a_chart_has_bars_in_proportion_and_a_name_that_stays_text() {
+    let folder = Folder::new();
+    let name = "<script>&\u{7}]]>.npy";
+    folder.save(name, &[4], &[0.5f32, 1.5, 1.5, 1.5]);
+    folder.run(&format!("hist '{name}' --edges 0,1,2 --plot chart.SVG"));
+    let text = folder.read_text("chart.SVG");
+    let svg = roxmltree::Document::parse(&text).unwrap();
+    let elements = || svg.root_element().children().filter(|node| node.is_element());
+    assert!(elements().all(|node| ["rect", "text"].contains(&node.tag_name().name())));
+    for label in ["<script>& ]]>.npy", "count", "value", "3", "2.0"] {
+        assert!(elements().any(|node| node.text() == Some(label)), "{label}");
+    }
+    let bars = elements().filter(|node| node.attribute("fill") == Some("#1f77b4"));
+    let heights: Vec<i32> =
+        bars.map(|bar| bar.attribute("height").unwrap().parse().unwrap()).collect();
+    assert!(heights.len() == 2 && (3 * heights[0] - heights[1]).abs() <= 2, "{heights:?}");
+
+    folder.run(&format!("hist '{name}' --edges 0,1,2 --plot chart.png"));
+    let (width, pixels) = decode(folder.read("chart.png"));
+    let bar_at =
+        |x: usize| pixels.chunks(width).filter(|row| row[x] == [31, 119, 180, 255]).count();
+    assert_eq!([bar_at(200) as i32, bar_at(600) as i32], heights[..]);
 }

@@ -19,7 +19,8 @@ use crate::report::{self, Progress};
 /// Bytes in a piece, over all inputs and outputs. Two pieces are in memory at a time.
 const PIECE_BYTES: usize = 64 << 20;
 
-/// Elements times statements from which `--device auto` takes a GPU.
+/// Elements times statements, for each thread, from which `--device auto` takes a GPU. A thread
+/// needs about as long for so many as a GPU needs to open and close: 0.4 s.
 const GPU_WORK: usize = 1 << 28;
 
 /// Everything that the program's names stand for, but for the pixels themselves.
@@ -134,7 +135,7 @@ impl Job {
             inputs,
         };
         let work = shape.iter().product::<usize>().saturating_mul(scope.program.statement_count());
-        let device = choice.open(work >= GPU_WORK)?;
+        let device = choice.open(work / rayon::current_num_threads() >= GPU_WORK)?;
         for text in &arguments.tables {
             let (name, path) = named_path("--table", text)?;
             let (dtype, bytes) = read_table(path.as_ref())?;
