@@ -2,7 +2,7 @@ use std::cmp::Ordering;
 
 use selp::prelude::*;
 use selp::reduce::Ranked;
-use selp::{Complex, ErrorKind, Kind, Value};
+use selp::{Complex, ErrorKind, Kind, Real, Value};
 use selp_tests::{Sample, devices, samples};
 
 use crate::{LENGTHS, for_types, selected};
@@ -69,18 +69,23 @@ fn extremes_are_those_of_a_plain_loop() {
 
 #[test]
 fn a_tie_goes_to_the_first_index_wherever_it_is() {
-    const LEN: usize = 70_001;
-    for (device, first) in
-        devices().iter().flat_map(|d| [0, 30, 2050, 9001, 69_999].map(|at| (d, at)))
-    {
-        let mut host = vec![0.0f32; LEN + 1];
-        host[1 + first..].fill(-0.0);
-        let x = device.upload(&host).unwrap();
-        let x = x.slice(1..).unwrap();
-        let stats = x.stats().unwrap();
-        assert_eq!([x.argmin().unwrap(), stats.argmin()], [Some(first); 2], "{device}");
-        assert_eq!([x.argmax().unwrap(), stats.argmax()], [Some(0); 2], "{device}");
+    fn check<T: Real + Ranked>() {
+        const LEN: usize = 70_001;
+        for first in [1, 2050, 9001, 69_999] {
+            let mut host = vec![T::ZERO; LEN + 1];
+            host[1 + first..].fill(-T::ZERO);
+            for device in devices() {
+                let x = device.upload(&host).unwrap();
+                let x = x.slice(1..).unwrap();
+                let (stats, mirrored) = (x.stats().unwrap(), (-&x).stats().unwrap());
+                let found = [x.argmin().unwrap(), stats.argmin(), mirrored.argmax()];
+                assert_eq!(found, [Some(first); 3], "{} on {device}", T::DTYPE);
+                let found = [x.argmax().unwrap(), stats.argmax(), mirrored.argmin()];
+                assert_eq!(found, [Some(0); 3], "{} on {device}", T::DTYPE);
+            }
+        }
     }
+    for_types!(check: f32 f64);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 use selp::prelude::*;
 use selp::reduce::{Ranked, Stats};
+use selp::scalar::Number;
 use selp::{Element, ErrorKind, Value};
 use selp_tests::{Sample, devices, samples, seeded};
 
@@ -143,4 +144,20 @@ proptest! {
         assert_pieces_merge(&wide.iter().map(|&x| x as f32).collect::<Vec<_>>(), &cuts);
         assert_pieces_merge(&samples::<i64>(3000, seed), &cuts);
     }
+}
+
+/// On a GPU, such a formula takes each reduction's kernel with fewer lanes.
+#[test]
+fn a_formula_of_many_arrays_reduces_as_its_stored_values_do() {
+    fn check<T: Sample + Number>() {
+        for device in devices() {
+            let upload = |seed| device.upload(&mixed_scales(9001, 20, seed)).unwrap();
+            let [a, b, c] = [1, 2, 3].map(upload);
+            let formula = (&a * &b + &c).cast::<T>().into_any();
+            let stored = formula.eval().unwrap();
+            let results = |x: Expr| format!("{:?}", (x.sum(), x.argmax(), x.stats()));
+            assert_eq!(results(formula), results(stored.expr()), "{} on {device}", T::DTYPE);
+        }
+    }
+    for_types!(check: i32 i64 f32 f64);
 }
