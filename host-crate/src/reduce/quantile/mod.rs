@@ -18,6 +18,9 @@ use super::kinds::{FromValue, Ranked};
 use crate::error::fail;
 use crate::{Any, Expr, Operand, Result, Value};
 
+/// This keeps every slot of a pass within a `u32`.
+const MOST_QUANTILES: usize = 1 << 24;
+
 /// Exact quantiles of elements that come in pieces, and can be gone through again.
 ///
 /// It takes one pass for each 16 bits of the elements' type, and a few more for dozens of
@@ -70,6 +73,13 @@ impl<T: Ranked> QuantileSearch<T> {
     }
 
     fn with_digits(probabilities: &[f64], method: QuantileMethod, digits: Digits) -> Result<Self> {
+        if probabilities.len() > MOST_QUANTILES {
+            fail!(
+                Argument,
+                "one search can find {MOST_QUANTILES} quantiles, not {}",
+                probabilities.len()
+            );
+        }
         if let Some(outside) = probabilities.iter().find(|p| !(0.0..=1.0).contains(*p)) {
             fail!(Argument, "a quantile must be from 0 to 1, and {outside} is not");
         }

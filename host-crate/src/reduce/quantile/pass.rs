@@ -9,7 +9,7 @@ use crate::reduce::key::{Keys, own_table, without_nan};
 use crate::value::Raw;
 use crate::{Array, DType, Expr, Result};
 
-/// Up to this many prefixes are each compared with a key. More are searched in a table.
+/// Up to this many prefixes are each compared with a key. More are looked up in tables.
 const MOST_COMPARED: usize = 12;
 /// A slot past all the counters, with any digit.
 const NO_SLOT: u32 = u32::MAX;
@@ -29,42 +29,53 @@ impl Digits {
     pub const FEW_PASSES: Self = Self { most_bits: 16, most_counters: 1 << 20 };
     const LEAST_BITS: u32 = 4;
 
-    /// The width of the next digit: the narrowest that adds no pass.
-    fn width(self, unknown_bits: u32, prefixes: usize) -> u32 {
+    /// The top digit of the bits that are unknown: the narrowest that adds no pass.
+    fn next(self, unknown_bits: u32, prefixes: usize) -> Digit {
         let fitting = (self.most_counters / prefixes).max(1).ilog2();
         let widest = fitting.clamp(Self::LEAST_BITS, self.most_bits);
-        unknown_bits.div_ceil(unknown_bits.div_ceil(widest))
+        let width = unknown_bits.div_ceil(unknown_bits.div_ceil(widest));
+        Digit { shift: unknown_bits - width, width }
     }
+}
+
+/// The `width` bits of a key from bit `shift` up.
+#[derive(Clone, Copy)]
+struct Digit {
+    shift: u32,
+    width: u32,
+}
+
+impl Digit {
+    fn of(self, key: &Node) -> Node {
+        Node::apply(&own_table::digit, [key, &scalar(self.shift), &scalar((1 << self.width) - 1)])
+    }
+}
+
+/// A pass that is over.
+#[derive(Clone)]
+struct Earlier {
+    digit: Digit,
+    /// For each of its slots, and then for any slot past them, the first slot of the next pass.
+    next_slots: Vec<u32>,
 }
 
 pub(super) struct Pass {
     pub keys: Keys,
-    /// The low bits of a key that no prefix covers. The digit is the top `width` of them.
-    unknown_bits: u32,
-    width: u32,
-    /// In rising order.
+    digit: Digit,
+    /// The bits above the digit that are sought, in rising order.
     prefixes: Vec<u64>,
     /// How many keys the pass before found with each prefix. The first pass has none.
     expected: Vec<u64>,
     /// For each prefix, a counter for each digit.
     counts: Vec<u64>,
+    earlier: Vec<Earlier>,
 }
 
 impl Pass {
     pub fn first(keys: Keys, digits: Digits) -> Self {
-        Self::new(keys, keys.bits(), vec![0], Vec::new(), digits)
-    }
-
-    fn new(
-        keys: Keys,
-        unknown_bits: u32,
-        prefixes: Vec<u64>,
-        expected: Vec<u64>,
-        digits: Digits,
-    ) -> Self {
-        let width = digits.width(unknown_bits, prefixes.len());
-        let counts = vec![0; prefixes.len() << width];
-        Self { keys, unknown_bits, width, prefixes, expected, counts }
+        let digit = digits.next(keys.bits(), 1);
+        let counts = vec![0; 1 << digit.width];
+        Self { keys, digit, prefixes: vec![0], expected: Vec::new(), counts, earlier: Vec::new() }
     }
 
     pub fn counted(&self) -> u64 {
@@ -76,57 +87,46 @@ impl Pass {
         if own != given {
             fail!(Type, "the first piece was {own}, and this one is {given}");
         }
-        let Ok(slots) = u32::try_from(self.counts.len()) else {
-            fail!(Argument, "there are too many quantiles for one search");
+        let (domain, key) = (piece.domain()?, self.keys.node(&piece.term.value));
+        let mut tables = Vec::new();
+        let mut slot = if self.prefixes.len() > MOST_COMPARED {
+            for earlier in &self.earlier {
+                tables.push(domain.device().upload(&earlier.next_slots)?);
+            }
+            self.slot_by_tables(&key, &tables)
+        } else {
+            self.slot_by_comparing(&key)
         };
-        let domain = piece.domain()?;
-        let needs_table = self.prefixes.len() > MOST_COMPARED;
-        let table = needs_table.then(|| domain.device().upload(&self.prefixes)).transpose()?;
-        let counts = count_slots(domain, &self.slot(piece, table.as_ref()), slots)?;
+        if let Some(present) = without_nan(&piece.term).valid {
+            slot = present.select(&slot, &Node::constant(NO_SLOT));
+        }
+        let counts = count_slots(domain, &slot, self.counts.len() as u32)?;
         self.counts.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
         Ok(())
     }
 
-    /// Each element's counter.
-    fn slot(&self, piece: &Expr<'_>, table: Option<&Array<u64>>) -> Node {
-        let (key, no_slot) = (self.keys.node(&piece.term.value), Node::constant(NO_SLOT));
-        let [shift, mask] = [self.unknown_bits - self.width, (1 << self.width) - 1].map(scalar);
-        let mut slot = Node::apply(&own_table::digit, [&key, &shift, &mask]);
-        if self.unknown_bits < self.keys.bits() {
-            let known = (1 << self.keys.bits()) - (1i128 << self.unknown_bits);
-            let prefix = key.and(&self.key_scalar(known as u64));
-            slot = slot.or(&match table {
-                None => self.first_slot_by_comparing(&prefix),
-                Some(table) => self.first_slot_by_searching(&prefix.cast(DType::U64), table),
-            });
+    fn slot_by_comparing(&self, key: &Node) -> Node {
+        let Some(Earlier { digit: last, .. }) = self.earlier.last() else {
+            return self.digit.of(key);
+        };
+        let known_bits = (1 << self.keys.bits()) - (1u128 << last.shift);
+        let prefix = key.and(&self.key_scalar(known_bits as u64));
+        let mut first_slot = Node::constant(NO_SLOT);
+        for (&sought, nth) in self.prefixes.iter().zip(0u32..) {
+            let matches = Node::apply(&table::eq, [&prefix, &self.key_scalar(sought)]);
+            first_slot = matches.select(&scalar(nth << self.digit.width), &first_slot);
         }
-        let present = without_nan(&piece.term).valid;
-        present.map_or(slot.clone(), |present| present.select(&slot, &no_slot))
+        first_slot.or(&self.digit.of(key))
     }
 
-    fn first_slot_by_comparing(&self, prefix: &Node) -> Node {
-        self.prefixes.iter().zip(0u32..).fold(Node::constant(NO_SLOT), |other, (&sought, nth)| {
-            let matches = Node::apply(&table::eq, [prefix, &self.key_scalar(sought)]);
-            matches.select(&scalar(nth << self.width), &other)
-        })
-    }
-
-    /// Finds the first of the table's prefixes that is not below `prefix`, a bit of its index at a
-    /// time. Past its end, the table reads as its last entry.
-    fn first_slot_by_searching(&self, prefix: &Node, table: &Array<u64>) -> Node {
-        let entry =
-            |nth: &Node| Node::gather(table.region.bytes(), DType::U64, &nth.cast(DType::U64));
-        let bits = (0..table.len().next_power_of_two().ilog2()).rev();
-        let nth = bits.fold(Node::constant(0u32), |nth, bit| {
-            let last_of_half = entry(&nth.or(&Node::constant((1u32 << bit) - 1)));
-            let is_above = Node::apply(&table::gt, [prefix, &last_of_half]);
-            is_above.select(&nth.or(&Node::constant(1u32 << bit)), &nth)
-        });
-        let matches = Node::apply(&table::eq, [prefix, &entry(&nth)]);
-        matches.select(
-            &Node::apply(&table::shl, [&nth, &scalar(self.width)]),
-            &Node::constant(NO_SLOT),
-        )
+    /// Follows the key through each earlier pass. Past its end, a table reads as its last entry.
+    fn slot_by_tables(&self, key: &Node, tables: &[Array<u32>]) -> Node {
+        let mut first_slot = Node::constant(0u32);
+        for (earlier, table) in self.earlier.iter().zip(tables) {
+            let slot = first_slot.or(&earlier.digit.of(key));
+            first_slot = Node::gather(table.region.bytes(), DType::U32, &slot.cast(DType::U64));
+        }
+        first_slot.or(&self.digit.of(key))
     }
 
     fn key_scalar(&self, key: u64) -> Node {
@@ -135,29 +135,45 @@ impl Pass {
 
     /// Adds this pass's digit to the prefixes of `ranks`, which rise. Gives the next pass, if any.
     pub fn advance(&self, ranks: &mut [Sought], digits: Digits) -> Result<Option<Self>> {
-        let by_prefix = || self.counts.chunks(1 << self.width);
-        if by_prefix().zip(&self.expected).any(|(counts, &all)| counts.iter().sum::<u64>() != all) {
+        let Digit { shift, width } = self.digit;
+        let totals = self.counts.chunks(1 << width).map(|counts| counts.iter().sum::<u64>());
+        if totals.zip(&self.expected).any(|(total, &expected)| total != expected) {
             fail!(Argument, "the values changed between two passes of a search for quantiles");
         }
-        let unknown_bits = self.unknown_bits - self.width;
-        let (mut prefixes, mut expected) = (Vec::new(), Vec::new());
-        for (ranks, counts) in ranks.chunk_by_mut(|a, b| a.prefix == b.prefix).zip(by_prefix()) {
-            let (mut digit, mut below) = (0, 0);
+        // The prefixes that are still sought, and the slot of this pass that each came from.
+        let (mut prefixes, mut slots) = (Vec::new(), Vec::new());
+        for (nth, ranks) in ranks.chunk_by_mut(|a, b| a.prefix == b.prefix).enumerate() {
+            let (mut slot, mut below) = (nth << width, 0);
             for sought in ranks {
-                while below + counts[digit] <= sought.rank_in_prefix {
-                    below += counts[digit];
-                    digit += 1;
+                while below + self.counts[slot] <= sought.rank_in_prefix {
+                    below += self.counts[slot];
+                    slot += 1;
                 }
-                sought.prefix |= (digit as u64) << unknown_bits;
+                sought.prefix |= ((slot - (nth << width)) as u64) << shift;
                 sought.rank_in_prefix -= below;
-                if prefixes.last() != Some(&sought.prefix) {
+                if slots.last() != Some(&slot) {
                     prefixes.push(sought.prefix);
-                    expected.push(counts[digit]);
+                    slots.push(slot);
                 }
             }
         }
-        Ok((unknown_bits > 0)
-            .then(|| Self::new(self.keys, unknown_bits, prefixes, expected, digits)))
+        Ok((shift > 0).then(|| self.next(prefixes, &slots, digits)))
+    }
+
+    fn next(&self, prefixes: Vec<u64>, slots: &[usize], digits: Digits) -> Self {
+        let digit = digits.next(self.digit.shift, prefixes.len());
+        let mut next_slots = vec![NO_SLOT; self.counts.len() + 1];
+        for (&slot, nth) in slots.iter().zip(0u32..) {
+            next_slots[slot] = nth << digit.width;
+        }
+        Self {
+            keys: self.keys,
+            digit,
+            expected: slots.iter().map(|&slot| self.counts[slot]).collect(),
+            counts: vec![0; prefixes.len() << digit.width],
+            prefixes,
+            earlier: [&self.earlier[..], &[Earlier { digit: self.digit, next_slots }]].concat(),
+        }
     }
 }
 
