@@ -67,7 +67,7 @@ template <class T> void time_text(const char* name, T* values) {
   size_t bytes = 0;
   check(cub::DeviceScan::ExclusiveSum(nullptr, bytes, lengths, starts, COUNT));
   char* scratch = allocate<char>(bytes);
-  report(name, median_ms(15, [&] {
+  report(name, median_ms(9, [&] {
            check(cub::DeviceScan::ExclusiveSum(scratch, bytes, lengths, starts, COUNT));
            write_text<<<COUNT / 256, 256>>>(values, starts, text);
          }));

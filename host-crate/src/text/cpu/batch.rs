@@ -92,7 +92,8 @@ impl Batch {
         window: &mut Window,
     ) -> usize {
         let (len, sign) = (usize::from(self.lens[index]) % MOVE, usize::from(self.negative[index]));
-        let digits = (index + 1) * self.stride - 1 + sign - len;
+        // The remainders change nothing, and spare the checks of bounds.
+        let digits = ((index + 1) * self.stride - 1 + sign - len) % (BATCH * MOVE);
         window[0] = b'-';
         window[sign..][..MOVE].copy_from_slice(&self.characters[digits..][..MOVE]);
         window[len..][..N].copy_from_slice(&after);

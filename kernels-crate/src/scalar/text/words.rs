@@ -5,6 +5,7 @@ use crate::device::{unroll, unrolled};
 use crate::scalar::select;
 
 /// A word with `byte` in all four places.
+#[inline(always)]
 pub const fn repeated(byte: u8) -> u32 {
     u32::from_ne_bytes([byte; 4])
 }
