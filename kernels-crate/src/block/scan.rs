@@ -4,7 +4,7 @@ use num_traits::{WrappingAdd, WrappingSub};
 
 use crate::device::{
     Counter, Shared, WARP, atomic_fetch_add, ballot, block_size, lane_index, load_relaxed, shuffle,
-    shuffle_up, store_relaxed, sync_block, thread_index, unroll, unrolled,
+    shuffle_up, store_relaxed, sync_block, sync_warp, thread_index, unroll, unrolled,
 };
 use crate::scalar::{Element, select};
 
@@ -129,13 +129,17 @@ impl TileChain {
     /// Tells later tiles this tile's total. It does not wait.
     ///
     /// # Safety
-    /// The chain has room for `tile`, which this block claimed. Thread 0 makes this call, once, and
-    /// other threads may.
+    /// The chain has room for `tile`, which this block claimed. Every thread of the block makes this
+    /// call, once.
     #[inline(always)]
     pub unsafe fn publish(self, tile: u32, total: u64) {
-        if thread_index() == 0 {
-            // SAFETY: the caller's contract.
-            unsafe { store_relaxed(self.state(tile), OWN | total) };
+        // SAFETY: the caller's contract.
+        unsafe {
+            if thread_index() == 0 {
+                store_relaxed(self.state(tile), OWN | total);
+            }
+            // Without this, `ptxas` may sink the store below the work that is meant to overlap it.
+            sync_warp();
         }
     }
 
