@@ -10,7 +10,7 @@ use selp::{Array, Device, Element};
 use crate::harness::{Bench, check, median_ms, random, time};
 
 const GPU_LEN: usize = 1 << 28;
-const CPU_LEN: usize = 1 << 21;
+const CPU_LEN: usize = 1 << 20;
 const COLUMNS: usize = 1 << 14;
 const RUNS: usize = 9;
 
@@ -130,7 +130,7 @@ fn beside_crate<T: Printed>(
         input.host.chunks(COLUMNS).for_each(|row| print_row(row, &mut text));
         Ok(std::hint::black_box(&text).len())
     })?;
-    let work = format!("2²¹ {what}, packed on one CPU thread");
+    let work = format!("2²⁰ {what}, packed on one CPU thread");
     bench.against(&work, ms, T::PEER, Some(peer_ms), T::DTYPE.is_integer().then_some(0.9));
     Ok(())
 }

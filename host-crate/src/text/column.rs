@@ -31,6 +31,7 @@ impl Punctuation {
         first_column: 0,
     };
 
+    #[cfg(feature = "cuda")]
     pub fn longest(&self) -> usize {
         self.separator.len().max(self.row_end.len())
     }

@@ -3,11 +3,12 @@
 mod batch;
 
 use std::slice;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use batch::{BATCH, Batch, MOVE, Window};
 use rayon::prelude::*;
+use selp_kernels::block::text::Delimiter;
 
 use super::column::{Packed, Punctuation, Slotted};
 use super::with_printed_type;
@@ -44,34 +45,59 @@ fn window(bytes: &mut [u8], start: usize) -> &mut Window {
     bytes[start..].first_chunk_mut().expect("there is room for a window after every text")
 }
 
-/// The text of one chunk.
+/// The text of one chunk, held back until its place is known.
 struct Piece {
-    bytes: Vec<u8>,
-    len: usize,
+    /// `held` bytes of text, and then junk.
+    buffer: Vec<u8>,
+    held: usize,
+    flushed: usize,
     punctuation: Punctuation,
+    /// The values before the next one that ends a row.
     left_in_row: u64,
 }
 
 impl Piece {
-    fn new(punctuation: Punctuation, first: usize) -> Self {
+    fn new(punctuation: Punctuation, first: usize, buffer: Vec<u8>) -> Self {
         let Punctuation { columns, first_column, .. } = punctuation;
-        let left_in_row = columns.get() - (first_column + first as u64) % columns;
-        Self { bytes: Vec::new(), len: 0, punctuation, left_in_row }
+        let left_in_row = columns.get() - 1 - (first_column + first as u64) % columns;
+        Self { buffer, held: 0, flushed: 0, punctuation, left_in_row }
+    }
+
+    fn len(&self) -> usize {
+        self.flushed + self.held
     }
 
     fn append(&mut self, batch: &Batch) {
         let Punctuation { separator, row_end, columns, .. } = self.punctuation;
-        let room = BATCH * (MOVE + self.punctuation.longest()) + size_of::<Window>();
-        self.bytes.resize(self.len + room, 0);
+        let room = self.held + BATCH * (MOVE + Delimiter::MAX_LEN) + size_of::<Window>();
+        self.buffer.resize(room.max(self.buffer.len()), 0);
+        let (buffer, mut held) = (&mut self.buffer[..], self.held);
         let [separator, row_end] = [separator, row_end].map(|text| (text.to_array(), text.len()));
-        let (bytes, mut len, mut left_in_row) = (&mut self.bytes[..], self.len, self.left_in_row);
-        for index in 0..batch.lens().len() {
-            left_in_row -= 1;
-            let (after, after_len) = if left_in_row == 0 { row_end } else { separator };
-            left_in_row = if left_in_row == 0 { columns.get() } else { left_in_row };
-            len += batch.place(index, after, window(bytes, len)) + after_len;
+        let mut place =
+            |index, (after, len)| held += batch.place(index, after, window(buffer, held)) + len;
+
+        let (mut start, count) = (0, batch.lens().len());
+        while self.left_in_row < (count - start) as u64 {
+            let last = start + self.left_in_row as usize;
+            (start..last).for_each(|index| place(index, separator));
+            place(last, row_end);
+            (start, self.left_in_row) = (last + 1, columns.get() - 1);
         }
-        (self.len, self.left_in_row) = (len, left_in_row);
+        (start..count).for_each(|index| place(index, separator));
+        self.left_in_row -= (count - start) as u64;
+        self.held = held;
+    }
+
+    /// Moves what is held to `out`, as far as that has room. The piece starts at `start`.
+    ///
+    /// # Safety
+    /// `out` is writable, and nothing else uses this piece's bytes of it.
+    unsafe fn flush(&mut self, start: usize, out: Packed) {
+        let start = start + self.flushed;
+        let room = out.capacity.saturating_sub(start).min(self.held);
+        // SAFETY: the caller's contract, and the bytes are within the capacity.
+        unsafe { part(out.text, start, room) }.copy_from_slice(&self.buffer[..room]);
+        (self.flushed, self.held) = (self.len(), 0);
     }
 }
 
@@ -79,36 +105,44 @@ impl Piece {
 ///
 /// As on the GPU, chunks are claimed in order, so that one waits only for chunks that are running.
 pub(super) unsafe fn pack(job: &Job, dtype: DType, punctuation: Punctuation, out: Packed) -> usize {
-    let ends: Vec<OnceLock<usize>> = vec![OnceLock::new(); job.len.div_ceil(CHUNK_LEN)];
+    let mut starts = vec![OnceLock::new(); job.len.div_ceil(CHUNK_LEN) + 1];
+    starts[0] = OnceLock::from(0);
     let claimed = AtomicUsize::new(0);
+    // A new buffer for each chunk would cost more in page faults than its digits do.
+    let idle_buffers = Mutex::new(Vec::new());
+    let idle_buffers = || idle_buffers.lock().unwrap_or_else(PoisonError::into_inner);
     let pack_next = |mut chunk: Chunk<'_, '_>| {
         let nth = claimed.fetch_add(1, Ordering::Relaxed);
         let range = nth * CHUNK_LEN..job.len.min((nth + 1) * CHUNK_LEN);
         chunk.range = range.clone();
+        let buffer = idle_buffers().pop().unwrap_or_default();
+        let mut piece = Piece::new(punctuation, range.start, buffer);
         // SAFETY: the caller's contract, and these are this chunk's own.
-        let offsets = out.offsets.map(|at| unsafe { part::<u64>(at, range.start, range.len()) });
-        let (mut piece, mut offsets) = (Piece::new(punctuation, range.start), offsets);
+        let mut offsets =
+            out.offsets.map(|at| unsafe { part::<u64>(at, range.start, range.len()) });
         for_each_batch(chunk, dtype, |first, batch| {
+            let lens = batch.lens();
             if let Some(offsets) = &mut offsets {
-                write_offsets(&mut offsets[first - range.start..], piece.len, batch.lens());
+                write_offsets(&mut offsets[first - range.start..], piece.len(), lens);
             }
             if let Some(validity) = out.validity {
                 // SAFETY: as above, since a batch starts at a multiple of 8.
-                write_validity(
-                    unsafe { part(validity, first / 8, batch.lens().len().div_ceil(8)) },
-                    batch.lens(),
-                );
+                write_validity(unsafe { part(validity, first / 8, lens.len().div_ceil(8)) }, lens);
             }
             piece.append(batch);
+            if let Some(&start) = starts[nth].get() {
+                // SAFETY: the caller's contract, and no two pieces overlap.
+                unsafe { piece.flush(start, out) };
+            }
         });
 
-        let start = nth.checked_sub(1).map_or(0, |previous| *ends[previous].wait());
-        ends[nth].get_or_init(|| start + piece.len);
+        let (start, len) = (*starts[nth].wait(), piece.len());
+        starts[nth + 1].get_or_init(|| start + len);
+        // SAFETY: as above.
+        unsafe { piece.flush(start, out) };
+        idle_buffers().push(piece.buffer);
         offsets.into_iter().flatten().for_each(|offset| *offset += start as u64);
-        let room = out.capacity.saturating_sub(start).min(piece.len);
-        // SAFETY: the caller's contract. These bytes are this chunk's own, and within the capacity.
-        unsafe { part(out.text, start, room) }.copy_from_slice(&piece.bytes[..room]);
-        piece.len
+        len
     };
     let total = cpu::map_chunks(job, pack_next).sum();
     if let Some(offsets) = out.offsets {
