@@ -4,6 +4,7 @@ mod demo;
 mod devices;
 mod eval;
 mod hist;
+mod nbody;
 mod stats;
 mod text;
 
@@ -18,6 +19,7 @@ pub enum Command {
     Hist(hist::Arguments),
     Text(text::Arguments),
     Stats(stats::Arguments),
+    Nbody(nbody::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
 }
@@ -29,6 +31,7 @@ impl Command {
             Self::Hist(arguments) => hist::run(arguments, device),
             Self::Text(arguments) => text::run(arguments, device),
             Self::Stats(arguments) => stats::run(arguments, device),
+            Self::Nbody(arguments) => nbody::run(arguments, device),
             Self::Demo(arguments) => demo::run(arguments, device),
             Self::Devices(_) => devices::run(device),
         }

@@ -15,6 +15,7 @@ pub(crate) mod entry;
 pub mod export;
 #[cfg(target_arch = "nvptx64")]
 mod generator;
+pub(crate) mod gravity;
 #[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]
 pub(crate) mod marker;
 mod memory;

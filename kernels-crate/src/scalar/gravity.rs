@@ -1,1 +1,0 @@
-//! The rules of a pair of bodies.
