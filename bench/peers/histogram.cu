@@ -31,7 +31,7 @@ template <class T, class Level>
 void even_sizes(const std::string& work, const std::string& shape, const T* samples, int bins, Level end) {
   even(work + ", " + shape, samples, GIB / sizeof(T), bins, end, bins > 256 ? 5 : 15);
   if (shape != "uniform" || bins > 4096) return;
-  for (int power : {12, 16, 20}) even(work + ", " + std::to_string(power), samples, 1 << power, bins, end, 101);
+  for (int power : {12, 16, 20}) even(work + ", " + std::to_string(power), samples, 1 << power, bins, end, 1001);
 }
 
 template <class T> T* drawn(int shape, double end) {
@@ -41,10 +41,9 @@ template <class T> T* drawn(int shape, double end) {
   });
 }
 
-// The band that the benchmark has left in the folder SELP_BANDS, repeated to 1 GiB.
-template <class T> void band(const std::string& name, int bins) {
-  const char* folder = std::getenv("SELP_BANDS");
-  std::ifstream file(std::string(folder ? folder : "") + "/" + name, std::ios::binary);
+// The band that the benchmark has left in `folder`, repeated to 1 GiB.
+template <class T> void band(const std::string& folder, const std::string& name, int bins) {
+  std::ifstream file(folder + "/" + name, std::ios::binary);
   std::vector<char> bytes(std::istreambuf_iterator<char>(file), {});
   if (bytes.empty()) return;
   char* samples = allocate<char>(GIB);
@@ -56,7 +55,7 @@ template <class T> void band(const std::string& name, int bins) {
   check(cudaFree(samples));
 }
 
-int main() {
+int main(int count, char** arguments) {
   counts = allocate<unsigned>(MOST_BINS);
   std::vector<float> squares(257);
   for (int root = 0; root <= 256; root++) squares[root] = root * root / 65536.0f;
@@ -86,6 +85,7 @@ int main() {
     });
     for (void* samples : {(void*)bytes, (void*)words, (void*)reals}) check(cudaFree(samples));
   }
-  band<uint8_t>("Landsat 7, u8", 64);
-  band<uint16_t>("Landsat 8, u16", 65536);
+  if (count < 2) return 0;
+  band<uint8_t>(arguments[1], "Landsat 7, u8", 64);
+  band<uint16_t>(arguments[1], "Landsat 8, u16", 65536);
 }

@@ -65,7 +65,16 @@ impl Peers {
 
     /// Runs `peers/SUITE.cu`.
     pub fn cuda(&self, suite: &str) -> Timings {
-        self.timings("cuda", suite, || Ok(Command::new(self.compiled(suite)?)))
+        self.cuda_with(suite, &[])
+    }
+
+    /// Runs `peers/SUITE.cu` with these arguments.
+    pub fn cuda_with(&self, suite: &str, arguments: &[&std::ffi::OsStr]) -> Timings {
+        self.timings("cuda", suite, || {
+            let mut peer = Command::new(self.compiled(suite)?);
+            peer.args(arguments);
+            Ok(peer)
+        })
     }
 
     /// Runs `peers/SCRIPT.py` with these arguments.

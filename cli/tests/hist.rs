@@ -102,6 +102,7 @@ fn bad_bins_are_refused() {
         ("", "--bins"),
         ("--bins 0", "at least one bin"),
         ("--bins 99999999999", "too much memory"),
+        ("--bins 100000000", "too much memory"),
         ("--bins 4 --range 176 8", "reversed"),
         ("--bins 4 --range 1 1", "empty"),
         ("--bins 4 --range 0 inf", "not finite"),

@@ -18,7 +18,7 @@ pub fn run(bench: &Bench, gpu: &Device) -> Result<()> {
     let (x, y) = (x?, y?);
     let work = "the emissivity rule into 256 bins";
     bench.against_ceiling(work, emissivity(work, gpu)?, 2 * GIB, "read", Some(0.9));
-    for count in [1000, 50_000, 200_000, 1 << 24] {
+    for count in [1000, 50_000, 200_000, 400_000, 1 << 22, 1 << 24] {
         let work = format!("f32, {count} bins from 0.1 to 0.9");
         row(&work, time(&work, &x, LEN, &[Some(&Bins::even(count, 0.1..=0.9)?)])?, GIB);
     }

@@ -2,6 +2,7 @@
 
 mod extras;
 mod inputs;
+mod landsat;
 
 use anyhow::Result;
 use inputs::{Input, PATTERN, SHAPES, SKEWED, UNIFORM, check, drawn};
@@ -14,9 +15,11 @@ use crate::peers::Timings;
 
 pub fn run(bench: &Bench) -> Result<()> {
     if let Some(gpu) = &bench.gpu {
-        let (cub, torch) =
-            (bench.peers.cuda("histogram"), bench.peers.python("histogram", &["gpu"]));
+        let bands = landsat::Bands::find()?;
+        let cub = bench.peers.cuda_with("histogram", &[bands.folder().as_os_str()]);
+        let torch = bench.peers.python("histogram", &["gpu"]);
         Grid { bench, gpu, cub: &cub, torch, ratios: Vec::new(), most_scratch: 0 }.run()?;
+        bands.run(bench, gpu, &cub)?;
         extras::run(bench, gpu)?;
     }
     if let Some(cpu) = &bench.cpu {
@@ -37,11 +40,12 @@ fn time<T: Number>(
         let mut histogram = Histogram::interleaved(device, channels)?;
         histogram.add(&samples).map(|()| histogram)
     };
+    let ms = median_ms(device, if len <= 1 << 20 { 1001 } else { 15 }, count)?;
     let active = channels.iter().enumerate().filter_map(|(nth, bins)| Some((nth, (*bins)?)));
     for (counts, (channel, bins)) in count()?.download_channels()?.iter().zip(active) {
         check(work, counts, &input.expected(len, bins, channel, channels.len()))?;
     }
-    median_ms(device, if len <= 1 << 20 { 101 } else { 15 }, count)
+    Ok(ms)
 }
 
 struct Grid<'a> {

@@ -12,6 +12,8 @@ use crate::formats::Number;
 use crate::pictures::{Series, check_plot_path, plot_histogram};
 use crate::source::{Channel, Source, SourceArguments, SourceOptions};
 
+/// In all bands together. Their counts and edges then take about 4 GiB.
+const MOST_BINS: usize = 1 << 26;
 /// The longest bar, in columns.
 const BAR_WIDTH: u128 = 40;
 /// A bar's last column, by its eighths.
@@ -106,6 +108,8 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         !dtype.is_complex(),
         "a histogram needs an order, and {dtype} has none: take abs or real"
     );
+    let all_bins = source.channels() * fixed.as_ref().map_or(arguments.count(), Bins::count);
+    ensure!(all_bins <= MOST_BINS, "{all_bins} bins need too much memory: the most is {MOST_BINS}");
 
     let bins: Vec<Bins> = match fixed {
         Some(bins) => vec![bins; source.channels()],

@@ -162,7 +162,8 @@ fn millions_of_bins_huge() -> Result<()> {
     let (units, fine) = (Bins::even(14_234_160, 0..14_234_160)?, Bins::even(1 << 24, 0.1..=0.7)?);
     let reals = selp_tests::samples::<f64>(1 << 20, 8);
     assert_everywhere(&reals, &fine, &crate::oracle::count_reals(reals.clone(), &fine));
-    let reals = selp_tests::samples::<f32>(1 << 20, 9);
+    // More samples than bins, which the GPU counts in several passes.
+    let reals = selp_tests::samples::<f32>(17_000_000, 9);
     assert_everywhere(&reals, &fine, &crate::oracle::count_reals(reals.clone(), &fine));
     for device in devices() {
         let counts = device.zeros::<i64>(&[822_702])?.histogram(&units)?.download()?;

@@ -119,6 +119,21 @@ fn an_expression_is_counted_as_its_values_would_be() -> Result<()> {
 }
 
 #[test]
+fn a_formula_of_many_inputs() -> Result<()> {
+    let inputs = [1, 2, 3].map(|seed| samples::<f64>(LONG, seed));
+    let sums = (0..LONG).map(|at| inputs[0][at] + inputs[1][at] * inputs[2][at]);
+    for count in [100, 500_000] {
+        let bins = Bins::even(count, -20..=20)?;
+        let expected = count_reals(sums.clone(), &bins);
+        for device in devices() {
+            let [a, b, c] = inputs.each_ref().map(|input| device.upload(input).unwrap());
+            assert_counts(&(&a + &b * &c).histogram(&bins)?.download()?, &expected, device);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn pieces_add_and_merge_to_the_whole() -> Result<()> {
     let (all, bins) = (samples::<i32>(5000, 1), Bins::even(12, -3..9)?);
     let expected = count_reals(all.clone(), &bins);
@@ -138,7 +153,7 @@ fn pieces_add_and_merge_to_the_whole() -> Result<()> {
 #[test]
 fn pairs() -> Result<()> {
     let (x, y) = (samples::<i8>(LONG, 1), samples::<f32>(LONG, 2));
-    for (rows, columns) in [(3, 5), (600, 500)] {
+    for (rows, columns) in [(3, 5), (700, 700)] {
         let bins = [Bins::even(rows, -3..=100)?, Bins::even(columns, -6.0..7.0)?];
         let x_edges: Vec<_> = bins[0].edges(selp::DType::I8).map(real).collect();
         let y_edges: Vec<_> = bins[1].edges(selp::DType::F32).map(real).collect();

@@ -193,11 +193,13 @@ fn edges_of_integers_are_whole_where_they_can_be() {
 fn many_bins() {
     let skewed: Vec<f32> =
         samples::<u16>(70_000, 6).iter().map(|&x| f32::from(x) / 60_000.0).collect();
-    for count in [20_000, 100_000, 300_000] {
+    for count in [20_000, 100_000, 500_000] {
         let bins = Bins::even(count, 0.0..=1.0).unwrap();
         assert_everywhere(&skewed, &bins, &count_reals(skewed.clone(), &bins));
     }
     let words = samples::<i16>(70_000, 7);
-    let bins = Bins::even(65_536, -32_768..32_768).unwrap();
-    assert_everywhere(&words, &bins, &count_reals(words.clone(), &bins));
+    for bins in [Bins::even(65_536, -32_768..32_768), Bins::even(200_000, -1..=2)] {
+        let bins = bins.unwrap();
+        assert_everywhere(&words, &bins, &count_reals(words.clone(), &bins));
+    }
 }

@@ -7,6 +7,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use selp_kernels::scalar::bins::steps::upper_bound;
 use smallvec::SmallVec;
 
 use super::exact::{Scale, real};
@@ -15,9 +16,12 @@ use super::thresholds::{PIECE, samples};
 use super::{Bins, Thresholds};
 use crate::expr::Node;
 use crate::histogram::operations as rows;
-use crate::operations::Row;
+use crate::operations::{Row, table};
 use crate::value::Raw;
 use crate::{Array, DType, Device, Expr, Formula, Result};
+
+/// A search may run into padding, which spares each step a test. A longer one would need too much.
+const MOST_PADDED_STEPS: u32 = 16;
 
 /// What a rule is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +39,8 @@ pub(in crate::histogram) enum Form {
     Scaled,
     /// A guess, and a comparison with an edge that is worked out in this type.
     Even(DType),
+    /// [`Even`](Self::Even) in `f64`, for an `f32` that more than one edge may round to.
+    Fine,
     /// A guess in this type, and a comparison with an edge from a table.
     Nearest(DType),
     /// A guess in this type through a [`Guide`], and so many steps of search.
@@ -66,6 +72,9 @@ impl Form {
         let (guess, real, steps) = match self {
             Self::Even(real) if real == x.dtype() => return run(&rows::even_slot, &x, parameters),
             Self::Even(_) => return run(&rows::wide_even_slot, &x, parameters),
+            Self::Fine => {
+                return run(&rows::even_slot, &run(&rows::upper_bound, &x, &[]), parameters);
+            }
             Self::Scaled | Self::Value => return run(&rows::scaled_slot, &x, parameters),
             Self::Nearest(real) => (&rows::nearest_edge, real, 1),
             Self::Guided(real, steps) => (&rows::guided_slot, real, steps),
@@ -73,8 +82,15 @@ impl Form {
         let [len, bins, for_guess @ .., edges] = parameters else {
             unreachable!("a search has these parameters")
         };
-        let slot = (0..steps).rev().fold(run(guess, &x.cast(real), for_guess), |slot, step| {
-            run(&rows::search_step, &x, &[edges.clone(), slot, Node::constant(1u32 << step)])
+        let slot = (0..steps).rev().fold(run(guess, &x.cast(real), for_guess), |mut slot, bits| {
+            let step = 1u32 << bits;
+            if steps > MOST_PADDED_STEPS {
+                // Backing off from the table's end loses nothing, as the step then reaches it.
+                let back = [1, step.wrapping_neg()].map(Node::constant);
+                let last_start = Node::apply(&rows::place_slot, [len, &back[0], &back[1]]);
+                slot = Node::apply(&table::min, [&slot, &last_start]);
+            }
+            run(&rows::search_step, &x, &[edges.clone(), slot, Node::constant(step)])
         });
         run(&rows::searched_slot, &x, &[slot, len.clone(), bins.clone()])
     }
@@ -98,9 +114,14 @@ impl Rule {
         let is_short = samples.size() < 4 || samples == DType::F32;
         let reals = if is_short { &[DType::F32, DType::F64][..] } else { &[DType::F64] };
         if let Some(range) = bins.range().map(|range| range.map(real)) {
-            let quick = reals.iter().map(|&real| match samples.is_real() {
-                true => Ok(Self::even(&thresholds, range, real)),
-                false => Ok(Self::scaled(&thresholds, range).filter(|_| real == reals[0])),
+            let quick = match samples {
+                DType::F32 => &[Form::Even(DType::F32), Form::Even(DType::F64), Form::Fine][..],
+                DType::F64 => &[Form::Even(DType::F64)],
+                _ => &[Form::Scaled],
+            };
+            let quick = quick.iter().map(|&form| match form {
+                Form::Scaled => Ok(Self::scaled(&thresholds, range)),
+                _ => Ok(Self::even(&thresholds, range, form)),
             });
             let nearest = reals.iter().map(|&real| Self::nearest(&thresholds, range, real));
             for candidate in quick.chain(nearest) {
@@ -173,15 +194,18 @@ impl Rule {
         Some(Self::new(Form::Scaled, &scalars, Vec::new()))
     }
 
-    fn even(thresholds: &Thresholds, [lo, hi]: [f64; 2], real: DType) -> Option<Self> {
+    fn even(thresholds: &Thresholds, [lo, hi]: [f64; 2], form: Form) -> Option<Self> {
         let (scale, bins) = (thresholds.scale, thresholds.bins);
-        let [origin, slope] = guess(scale.dtype, [lo, hi], bins)?;
-        let end = thresholds.rank(bins as usize);
-        let count = f64::from(bins);
+        let end = Some(thresholds.rank(bins as usize)).filter(|&end| end <= scale.greatest)?;
+        let (real, end) = match form {
+            Form::Even(real) => (real, scale.sample(end)),
+            _ => (DType::F64, Raw::of(upper_bound(scale.sample(end).get()))),
+        };
+        let ([origin, slope], count) = (guess(end.dtype, [lo, hi], bins)?, f64::from(bins));
         let [start, width, reciprocal] =
             [lo * count, hi - lo, 1.0 / count].map(|x| rounded(x, real));
-        let scalars = [origin, slope, scale.sample(end), start, width, reciprocal, Raw::of(bins)];
-        (end <= scale.greatest).then(|| Self::new(Form::Even(real), &scalars, Vec::new()))
+        let scalars = [origin, slope, end, start, width, reciprocal, Raw::of(bins)];
+        Some(Self::new(form, &scalars, Vec::new()))
     }
 
     fn nearest(thresholds: &Thresholds, range: [f64; 2], real: DType) -> Result<Option<Self>> {
@@ -196,7 +220,8 @@ impl Rule {
         let Guide { origin, bias, shift, steps, table } = Guide::new(thresholds, real);
         let [len, bins, shift, last] =
             [thresholds.len() as u32, thresholds.bins, shift, table.len() as u32 - 1].map(Raw::of);
-        let edges = thresholds.table(thresholds.len() + (1 << steps))?;
+        let edges = thresholds
+            .table(thresholds.len() + if steps > MOST_PADDED_STEPS { 0 } else { 1 << steps })?;
         let tables = vec![Device::cpu().upload(&table)?.into_any(), edges];
         let scalars = [len, bins, origin, Raw::of(bias), shift, last];
         Ok(Self::new(Form::Guided(real, steps), &scalars, tables))
@@ -213,4 +238,27 @@ fn guess(real_type: DType, [lo, hi]: [f64; 2], bins: u32) -> Option<[Raw; 2]> {
 
 fn rounded(x: f64, real: DType) -> Raw {
     if real == DType::F32 { Raw::of(x as f32) } else { Raw::of(x) }
+}
+
+/// A slower rule gives the same counts, so only this shows a quick one that has stopped fitting.
+#[test]
+fn common_bins_get_quick_rules() -> Result<()> {
+    use DType::{F32, F64, I64, U16, U32};
+    let squares = Bins::with_edges((0..=256).map(|root| root * root))?;
+    let decades = Bins::with_edges((-9..9).map(|power| 10f64.powi(power)))?;
+    for (bins, samples, form) in [
+        (Bins::even(1000, 0..1)?, F32, Form::Even(F32)),
+        (Bins::even(10, -1..=1)?, F64, Form::Even(F64)),
+        (Bins::even(256, 0.9..=1.0)?, F32, Form::Even(F64)),
+        (Bins::even(5000, 0.9999..=1.0)?, F32, Form::Fine),
+        (Bins::even(1000, 0.1..0.9)?, F64, Form::Nearest(F64)),
+        (Bins::even(256, 7011..=28_004)?, U16, Form::Scaled),
+        (Bins::even(100, 1i64 << 60..(1 << 60) + 1000)?, I64, Form::Scaled),
+        (Bins::even(1000, 0..=4_000_000_001u32)?, U32, Form::Nearest(F64)),
+        (squares, F32, Form::Guided(F32, 1)),
+        (decades, F64, Form::Guided(F64, 1)),
+    ] {
+        assert_eq!(bins.rule(samples, Method::BySlot)?.form, form, "{samples} in {bins:?}");
+    }
+    Ok(())
 }

@@ -220,6 +220,8 @@ impl<P: Policy<PIXELS>, O: Output, const PIXELS: usize> BlockHistogram<P, O, PIX
         // SAFETY: the caller's contract.
         unsafe {
             if Self::placement() == Placement::Cached {
+                // All that are not counted become one, which takes one entry.
+                unroll::<PIXELS>(|nth| slots[nth] = slots[nth].min(self.len));
                 if self.calls.is_multiple_of(ADMISSION_PERIOD) {
                     sync_block();
                     self.cached.flush(P::THREADS, self.rows(), self.len);

@@ -59,15 +59,17 @@ pub struct Counting {
     /// What a policy that loads in blocks counts. One that loads in stripes counts everything.
     pub rows: Rows,
     pub counts: Counts,
-    pub slots: u32,
-    /// The slots are cut into this many windows. Each has a team of blocks that reads every tile,
+    /// The slots that this launch counts.
+    pub first_slot: u32,
+    pub end_slot: u32,
+    /// They are cut into this many windows. Each has a team of blocks that reads every tile,
     /// at about the same time as the other teams, and so mostly from the cache.
     pub windows: u32,
     pub window_len: u32,
     pub shared_bytes: u32,
 }
 
-/// Counts the slot of each element. Those from `job.slots` up are passed over.
+/// Counts the slot of each element. Those that are not this launch's are passed over.
 ///
 /// # Safety
 /// All threads of the grid call this, and the number of blocks is a multiple of `job.windows`.
@@ -82,8 +84,8 @@ pub unsafe fn count<P: Policy<LANES>, const LANES: usize>(
 ) {
     let windows = job.windows.max(1);
     let team = Team::new(block_index() / windows, grid_size() / windows);
-    let first = block_index() % windows * job.window_len;
-    let window = first..job.slots.min(first + job.window_len);
+    let first = job.first_slot + block_index() % windows * job.window_len;
+    let window = first..job.end_slot.min(first + job.window_len);
     let storage = Storage::new(Shared::start(), job.shared_bytes);
     // SAFETY: the caller's contract.
     unsafe {

@@ -16,6 +16,7 @@ macro_rules! bin_operations {
             internal wide_even_slot<T: [f32]>(
                 x: T, origin: T, scale: T, end: T, start: f64, width: f64, reciprocal: f64, bins: u32
             ) -> u32 = steps::even_slot;
+            internal upper_bound<T: [f32]>(x: T) -> f64 = steps::upper_bound;
             internal nearest_edge<T: Real>(x: T, origin: T, scale: T, last: T) -> u32 = steps::nearest_edge;
             internal guided_slot<T: Real>(
                 x: T, origin: T, bias: f32, shift: u32, last: u32, guide: u64

@@ -1,7 +1,5 @@
 //! Weights in fixed point. Integer sums are exact, so they do not depend on the order of adding.
 
-use crate::scalar::{cast, round, trunc};
-
 /// A scaled weight is below 2 to this power, which leaves room to add 2⁴¹ of them.
 pub const WEIGHT_BITS: u32 = 86;
 
@@ -18,9 +16,13 @@ impl Fixed {
     #[inline(always)]
     pub fn nearest(weight: f64) -> Self {
         const SPLIT: u32 = WEIGHT_BITS / 2;
-        const UNIT: f64 = (1u64 << SPLIT) as f64;
-        let upper = trunc(weight * (1.0 / UNIT));
-        let (upper, lower): (i64, i64) = (cast(upper), cast(round(weight - upper * UNIT)));
+        // Adding one of these rounds to a whole number of its units, which the low bits then count.
+        const FINE: f64 = (3u64 << 51) as f64;
+        const COARSE: f64 = FINE * (1u64 << SPLIT) as f64;
+        let units = |sum: f64, base: f64| sum.to_bits().wrapping_sub(base.to_bits()) as i64;
+        let coarse = weight + COARSE;
+        let rest = weight - (coarse - COARSE);
+        let (upper, lower) = (units(coarse, COARSE), units(rest + FINE, FINE));
         Self { low: (upper as u64) << SPLIT, high: (upper >> (64 - SPLIT)) as u64 }
             .plus(Self { low: lower as u64, high: (lower >> 63) as u64 })
     }

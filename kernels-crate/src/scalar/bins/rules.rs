@@ -90,7 +90,8 @@ pub struct EvenIntegers<T> {
     last: T,
     bins: u32,
     /// Bins for each integer: the whole part, then 128 bits of fraction, rounded up.
-    slope: (u32, u64, u64),
+    whole: u32,
+    fraction: [u64; 2],
 }
 
 impl<T: Integer + Number + Ordered> EvenIntegers<T> {
@@ -102,7 +103,7 @@ impl<T: Integer + Number + Ordered> EvenIntegers<T> {
         let width = u128::from(cast::<T, u64>(last).wrapping_sub(cast(first))) + 1;
         let (whole, rest) = (u128::from(bins) / width, (u128::from(bins) % width) << 64);
         let (high, low) = (rest / width, ((rest % width) << 64).div_ceil(width));
-        Some(Self { first, last, bins, slope: (whole as u32, high as u64, low as u64) })
+        Some(Self { first, last, bins, whole: whole as u32, fraction: [high as u64, low as u64] })
     }
 }
 
@@ -114,7 +115,7 @@ impl<T: Integer + Number + Ordered> BinRule<T> for EvenIntegers<T> {
 
     #[inline(always)]
     fn slot(&self, sample: T) -> u32 {
-        let (whole, high, low) = self.slope;
+        let Self { whole, fraction: [high, low], .. } = *self;
         let distance = cast::<T, u64>(sample).wrapping_sub(cast(self.first));
         // A narrow type's distance has 32 bits, and saying so halves the products.
         let distance = if size_of::<T>() < 8 { u64::from(distance as u32) } else { distance };

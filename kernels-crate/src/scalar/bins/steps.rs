@@ -70,6 +70,18 @@ where
     select(isnan(x), bins.wrapping_add(2), reached)
 }
 
+/// The greatest `f64` that rounds to `x`, if that is normal. So `x` has reached a rounded edge just
+/// when this has reached the exact one, however many edges round alike.
+#[inline(always)]
+pub fn upper_bound(x: f32) -> f64 {
+    const HALF_A_STEP: u64 = 1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - 1);
+    // A tie goes to the even one, so an odd one stops short of it.
+    let reach = HALF_A_STEP - u64::from(x.to_bits() & 1);
+    let bits = f64::from(x).to_bits();
+    let bound = f64::from_bits(select(x < 0.0, bits.wrapping_sub(reach), bits.wrapping_add(reach)));
+    select((x != 0.0) & crate::scalar::isfinite(x), bound, x.into())
+}
+
 /// How far `x` is past `origin`, which is finite, or else +0.
 #[inline(always)]
 pub fn distance<T: Real + Number>(x: T, origin: T) -> f32 {
