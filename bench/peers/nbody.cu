@@ -39,7 +39,7 @@ template <class T, int SUMS, bool SOFTENED> __global__ void usual(const Body<T>*
 // The potential as selp computes it: the same tiles, guard, carries and order of tasks.
 namespace tuned {
 constexpr unsigned THREADS = 128, LANES = 8, TILE = THREADS * LANES, TILES = BODIES / TILE;
-constexpr unsigned SLOTS = (2048 + TILES - 2) / (TILES - 1);
+constexpr unsigned SLOTS = (4096 + TILES - 2) / (TILES - 1);
 
 struct alignas(8) Sum {
   float high, low;
@@ -66,12 +66,14 @@ __device__ float inverse_distance(Body<float> a, Body<float> b) {
 
 // Each tile meets the one `round + shift` further on. If MUTUAL, both gain.
 template <bool MUTUAL>
-__global__ __launch_bounds__(THREADS, 3) void tasks(const Body<float>* bodies, Sum* totals, unsigned first, unsigned shift) {
+__global__ __launch_bounds__(THREADS, 4) void tasks(const Body<float>* bodies, Sum* totals, unsigned first, unsigned shift) {
   __shared__ Body<float> rings[2 * THREADS];
   __shared__ float gathered[THREADS / 32][THREADS];
   const unsigned tile = (first + blockIdx.x) % TILES, round = (first + blockIdx.x) / TILES;
   const unsigned other_tile = (tile + round + shift) % TILES, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   Sum* column = totals + round % SLOTS * BODIES;
+  unsigned neighbour = (lane + 1) % 32;
+  asm volatile("" : "+r"(neighbour));  // Or it is computed again in the inner loop.
   Body<float> own[LANES];
   Sum sums[LANES] = {};
   for (int k = 0; k < LANES; k++) own[k] = bodies[tile * TILE + k * THREADS + threadIdx.x];
@@ -82,16 +84,17 @@ __global__ __launch_bounds__(THREADS, 3) void tasks(const Body<float>* bodies, S
 #pragma unroll 1
     for (unsigned ring = 0; ring < THREADS / 32; ring++) {
       float travelling = 0;
-#pragma unroll 4
+      const Body<float>* next = rings + 64 * ring + (MUTUAL ? lane : 0);
+#pragma unroll 8
       for (int step = 0; step < 32; step++) {
-        const Body<float> source = rings[64 * ring + step + (MUTUAL ? lane : 0)];
+        const Body<float> source = *next++;
         float terms = 0;
         for (int k = 0; k < LANES; k++) {
           const float y = inverse_distance(own[k], source);
           sums[k].low -= source.mass * y;
           terms -= own[k].mass * y;
         }
-        if (MUTUAL) travelling = __shfl_sync(~0u, travelling + terms, lane + 1);
+        if (MUTUAL) travelling = __shfl_sync(~0u, travelling + terms, neighbour);
       }
       for (Sum& sum : sums) sum.carry();
       if (MUTUAL) gathered[warp][32 * ring + lane] = travelling;
@@ -118,7 +121,7 @@ __global__ void finish(const Sum* totals, unsigned columns, float* out) {
 
 template <bool MUTUAL> void potential(const Body<float>* bodies, Sum* totals, float* out, unsigned multiprocessors) {
   const unsigned columns = SLOTS * (1 + MUTUAL), count = MUTUAL ? TILES * (TILES - 1) / 2 : TILES * TILES;
-  const unsigned step = SLOTS * (TILES - MUTUAL) / multiprocessors * multiprocessors;
+  const unsigned window = SLOTS * (TILES - MUTUAL), wave = std::min(window, multiprocessors), step = window / wave * wave;
   check(cudaMemsetAsync(totals, 0, sizeof(Sum) * columns * BODIES));
   if (MUTUAL) tasks<false><<<TILES, THREADS>>>(bodies, totals, 0, 0);
   for (unsigned first = 0; first < count; first += step)

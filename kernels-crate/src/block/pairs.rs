@@ -52,7 +52,7 @@ impl<T: Real, const N: usize> Sums<T, N> {
 ///
 /// `source` gives the source with an index, and is called once for each, by one thread of the block.
 /// `left_out` names for each target the one source that it skips, or holds [`NO_SOURCE`].
-/// `UNROLL` sources make one pass of the inner loop: 32 pairs a pass hide its overhead.
+/// `UNROLL` sources make one pass of the inner loop: 32 to 64 pairs a pass hide its overhead.
 ///
 /// ```
 /// use selp_kernels::block::pairs::{NO_SOURCE, PairRule, sum_pairs};

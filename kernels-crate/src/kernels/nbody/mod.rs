@@ -208,7 +208,7 @@ for_ptx_build! {
 macro_rules! nbody_policies {
     ($expand:ident) => {
         $expand! {
-            "potential_f32": Potential<f32, 1>, lanes = 8, unroll = 4, blocks = 3;
+            "potential_f32": Potential<f32, 1>, lanes = 8, unroll = 8, blocks = 3;
             "acceleration_f32": Acceleration<f32, 3>, lanes = 8, unroll = 2, blocks = 3;
             "potential_f64": Potential<f64, 1>, lanes = 4, unroll = 4, blocks = 3;
             "acceleration_f64": Acceleration<f64, 3>, lanes = 6, unroll = 2, blocks = 2;
