@@ -1,7 +1,5 @@
 //! The `selp` command.
 
-#![allow(dead_code, unused_imports, reason = "shared by commands that are not registered")]
-
 mod arguments;
 mod commands;
 mod device;

@@ -133,3 +133,28 @@ fn any_grid_in_any_dialect_is_read_right_or_refused() {
     });
     outcome.unwrap();
 }
+
+#[test]
+fn the_columns_of_bodies_are_found_by_name() {
+    let folder = Folder::new();
+    let command = "nbody in.csv -o out.npy --device cpu";
+    for file in [
+        "0,0,0,3\n0,2,0,0.5\n",
+        "# x y z m\n0 0 0 3\n0 2 0 0.5\n",
+        "Run 7;;;;\r\nMass (kg);name;Z;y;X\r\n3;Sun;0;0;0\r\n;;;;\r\n0,5;\"A; B\";0;2;0\r\n",
+    ] {
+        folder.write("in.csv", file);
+        folder.run(command);
+        let potentials = folder.load::<f64>("out.npy").1;
+        assert!((potentials[0] + 0.25).abs() + (potentials[1] + 1.5).abs() < 1e-12, "{file:?}");
+    }
+    for (file, words) in [
+        ("x,y,z\n1,2,3\n", ["line 1", "no column called mass"]),
+        ("x,y,z,mass,X\n1,2,3,4,5\n", ["line 1", "more than one column called x"]),
+        ("x,y,z,mass\n1,2,3,4\n1,,3,4\n", ["line 3", "no value for y"]),
+        ("1,2,3,4,5\n", ["line 1", "no header"]),
+    ] {
+        folder.write("in.csv", file);
+        folder.fails(command, &words);
+    }
+}

@@ -69,11 +69,13 @@ impl Layout {
         let (mut named, mut heading): (Option<Row>, Option<Row>) = (None, None);
         let mut first_data = None;
         while let Some(row) = rows.next_row()? {
+            let is_headed = heading.as_ref().is_some_and(|heading| heading.len() == row.len());
+            let is_wide = row.len() >= names.len() || is_headed && row.len() > 1;
             if names.iter().all(|name| !candidates(row, name).is_empty()) {
                 named = Some(row.clone());
             } else if row.is_blank() || row.comment && named.is_some() {
                 continue;
-            } else if named.is_some() || row.looks_like_data() && row.len() >= names.len() {
+            } else if named.is_some() || row.looks_like_data() && is_wide {
                 first_data = Some(row.clone());
                 break;
             } else {
