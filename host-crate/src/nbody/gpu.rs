@@ -15,8 +15,8 @@ const WINDOW: u32 = 2048;
 const MOST_SLOTS: u32 = 512;
 /// With fewer tiles, mutual tasks are too few to fill a large GPU.
 const LEAST_MUTUAL_TILES: u32 = 32;
-/// The pairs that a multiprocessor gets in a launch, in `f32` and in `f64`: about 5 ms on an H100,
-/// and a quarter of a second on a card with two double-precision units in each.
+/// The most pairs that a multiprocessor gets in a launch, in `f32` and in `f64`: under 15 ms on an
+/// H100, and by count a quarter of a second where each has only two double-precision units.
 const LAUNCH_PAIRS: [u32; 2] = [1 << 27, 1 << 25];
 
 pub(super) fn survey<T: Real>(

@@ -113,8 +113,8 @@ impl<'a, T: Real> Gravity<'a, T> {
     /// [`potential`](Self::potential) into an existing array, with no transfer and no wait.
     ///
     /// So the values go unchecked. One that is not finite makes every result NaN, and a result that
-    /// is out of range is NaN or infinite. Bodies closer than 2⁻¹¹⁵ of the greatest coordinate may
-    /// count as being in one place.
+    /// is out of range is NaN or infinite. Bodies closer than 2⁻¹¹³ of the greatest coordinate, in
+    /// `f32`, may count as being in one place.
     pub fn potential_into<'o>(self, output: impl Into<ViewMut<'o, T>>) -> Result<()> {
         Sum::<T, Potential<T>, 1>::new(self)?.run(output.into())
     }

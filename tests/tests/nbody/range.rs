@@ -48,6 +48,29 @@ fn squares_that_overflow_or_underflow_do_no_harm() {
 }
 
 #[test]
+fn the_documented_least_distances_hold() {
+    use Quantity::{Acceleration, Potential};
+    let limits = [
+        (Potential, -97, 0),
+        (Potential, -97, 99),
+        (Acceleration, -76, 0),
+        (Acceleration, -48, 99),
+    ];
+    for (quantity, distance, span) in limits {
+        for greatest in [1.0, 1.99].map(|factor| factor * 2f64.powi(40)) {
+            let (apart, heavy) = (greatest * 2f64.powi(distance), 2f64.powi(span - 60));
+            let positions = [[apart / 2.0, 0.0, 0.0], [-apart / 2.0, 0.0, 0.0], [greatest; 3]];
+            let case = Case::new(&positions, &[heavy, heavy, 2f64.powi(-60)]);
+            let pull = heavy / if quantity == Potential { apart } else { apart * apart };
+            for device in devices() {
+                let found = case.sum::<f32>(device, quantity).unwrap()[0];
+                assert!((found / pull + 1.0).abs() < 2e-6, "{quantity:?} on {device}: {found}");
+            }
+        }
+    }
+}
+
+#[test]
 fn tiny_coordinates_and_masses_among_ordinary_ones_are_fine() {
     let positions = [[1.0, 0.0, 1e-38], [0.0, 2.0, -1e-44], [0.0, 2.0, -1e-44], [5.0, 0.0, 0.0]];
     for device in devices() {
