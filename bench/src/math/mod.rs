@@ -48,14 +48,15 @@ const FUNCTIONS: &[Function] = &[
 const FUNCTION_LEN: usize = 1 << 26;
 
 pub fn run(bench: &Bench) -> Result<()> {
+    bench.gpu.iter().try_for_each(|gpu| sebal::on_gpu(bench, gpu))?;
+    bench.cpu.iter().try_for_each(|cpu| sebal::on_cpu(bench, cpu))?;
     if let Some(gpu) = &bench.gpu {
-        sebal::on_gpu(bench, gpu)?;
         let cuda = bench.peers.cuda("math");
+        functions(bench, gpu, &cuda)?;
         zero_safe_division(bench, gpu, &cuda)?;
         complex_arithmetic(bench, gpu)?;
-        functions(bench, gpu, &cuda)?;
     }
-    bench.cpu.iter().try_for_each(|cpu| sebal::on_cpu(bench, cpu))
+    Ok(())
 }
 
 /// Operands that are uniform over a span, on the host and on the GPU.
