@@ -5,7 +5,7 @@ use crate::device::Cache;
 /// How a [`BlockHistogram`](super::BlockHistogram) works. Each thread takes `PIXELS` pixels of a
 /// tile, at most 64.
 ///
-/// The defaults are those that measured fastest for bins that fit in shared memory.
+/// The defaults suit bins that fit in shared memory.
 pub trait Policy<const PIXELS: usize> {
     /// Threads in a block: a multiple of 32.
     const THREADS: u32;

@@ -33,8 +33,8 @@ pub struct Weighing {
 /// Adds each element's weight to the sum of its slot.
 ///
 /// # Safety
-/// All threads of the grid call this. `formula` is as [`Rows::strip`] needs it. Shared memory has
-/// [`WORDS`] words for each shared slot.
+/// All threads of the grid call this. `formula` has `len` elements, the rows among them, and is
+/// tiled in blocks of [`LANES`]. Shared memory has [`WORDS`] words for each shared slot.
 #[inline(always)]
 pub unsafe fn weigh(len: u64, formula: impl Formula<(u32, f64)>, job: Weighing) {
     let columns = Columns::new(Shared::start(), job.shared_bytes / 4, WORDS * job.shared_slots);
