@@ -28,6 +28,8 @@ instructions! {
     fn byte_of(x: u32 = reg32, index: u32 = reg32) -> u32 = reg32 {
         "{{ .reg .b32 t; or.b32 t, {2}, 0x4440; prmt.b32 {0}, {1}, 0, t; }}", x >> (8 * index) & 0xFF
     }
+    /// rust-cuda miscompiles `u64::leading_zeros`.
+    fn leading_zeros_64(x: u64 = reg64) -> u32 = reg32 { "clz.b64 {}, {};", x.leading_zeros() }
     /// The high half of the 128-bit product.
     fn mul_high(a: u64 = reg64, b: u64 = reg64) -> u64 = reg64 {
         "mul.hi.u64 {}, {}, {};", ((u128::from(a) * u128::from(b)) >> 64) as u64

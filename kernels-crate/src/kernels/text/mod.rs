@@ -195,7 +195,8 @@ macro_rules! general_kernels {
             crate::device::entry::entry_point!(
                 concat!("text_delimited_", stringify!($type)),
                 threads = THREADS,
-                blocks = 0,
+                // Left to itself, the assembler spills to fit more, on rust-cuda's PTX.
+                blocks = 3,
                 |tiling: Tiling, remainder: Remainder| {
                     delimited::<$type>(tiling, super::pasted::Pasted, remainder)
                 }

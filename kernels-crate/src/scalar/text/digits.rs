@@ -1,6 +1,7 @@
 //! Counting decimal digits, and spreading them over the bytes of a word as values from 0 to 9.
 
-use crate::device::words::mul_high;
+use super::powers::entry;
+use crate::device::words::{leading_zeros_64, mul_high};
 
 const fn powers_of_ten() -> [u64; 20] {
     let mut powers = [1; 20];
@@ -37,8 +38,8 @@ pub fn count_64(x: u64) -> u32 {
     static POWERS: [u64; 20] = powers_of_ten();
     let x = x | 1;
     // 1233 / 4096 is log10(2), closely enough for 64 bits.
-    let at_least = ((64 - x.leading_zeros()) * 1233) >> 12;
-    at_least + u32::from(x >= POWERS[at_least.min(19) as usize])
+    let at_least = ((64 - leading_zeros_64(x)) * 1233) >> 12;
+    at_least + u32::from(x >= entry(&POWERS, at_least as i32))
 }
 
 /// The quotient and remainder of `x / DIVISOR`. A GPU's 64-bit division branches.

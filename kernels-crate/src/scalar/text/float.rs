@@ -10,7 +10,7 @@ use super::digits::{count_32, count_64, divide, eight, nine, three};
 use super::shortest::{shortest_32, shortest_64};
 use super::spelling::{Spell, Spelling};
 use super::words::{Words, lone_byte, mask_from, repeated};
-use crate::device::words::funnel_right;
+use crate::device::words::{funnel_right, leading_zeros_64};
 use crate::scalar::select;
 
 /// The zeros that follow the digits before they slide, not counting the spare last byte.
@@ -112,7 +112,7 @@ fn spell<W: Words>(layout: Layout<W>, len: u32, most_zeros: u32) -> Spelling<W> 
 /// The number of zeros that eight digits end with.
 #[inline(always)]
 fn trailing_zeros(high: u32, low: u32) -> u32 {
-    (u64::from(high) | u64::from(low) << 32).leading_zeros() / 8
+    leading_zeros_64(u64::from(high) | u64::from(low) << 32) / 8
 }
 
 #[inline(always)]

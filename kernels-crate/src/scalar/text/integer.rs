@@ -3,6 +3,7 @@
 use super::digits::{count_32, count_64, divide, eight, four, one, seven, three};
 use super::spelling::{Spell, Spelling};
 use super::words::{Words, repeated};
+use crate::device::words::leading_zeros_64;
 use crate::scalar::{Integer, cast};
 
 /// Digits as characters. The last byte stays zero.
@@ -86,5 +87,5 @@ pub fn spell_hex<T: Spell + Integer>(x: T) -> Spelling<T::Words> {
         0 => four_hex(bits as u16) >> 8,
         from_end => four_hex(bits.unbounded_shr(16 * from_end as u32 - 4) as u16),
     });
-    Spelling { words, len: (67 - (bits | 1).leading_zeros()) / 4, negative: false }
+    Spelling { words, len: (67 - leading_zeros_64(bits | 1)) / 4, negative: false }
 }

@@ -63,6 +63,13 @@ const fn powers<const N: usize>(lowest: i32) -> [[u64; 2]; N] {
     table
 }
 
+/// An entry, or the last one where `index` is outside the table.
+#[inline(always)]
+pub fn entry<T: Copy, const N: usize>(table: &[T; N], index: i32) -> T {
+    // SAFETY: the index is below N. rust-cuda would keep a bounds check all the same.
+    unsafe { *table.get_unchecked((index as u32).min(N as u32 - 1) as usize) }
+}
+
 /// The leading 64 bits of `10^exponent`, for an exponent from -31 to 45.
 #[inline(always)]
 pub fn power_64(exponent: i32) -> u64 {
@@ -77,7 +84,7 @@ pub fn power_64(exponent: i32) -> u64 {
         }
         table
     };
-    POWERS[((exponent - LOWEST) as u32).min(COUNT as u32 - 1) as usize]
+    entry(&POWERS, exponent - LOWEST)
 }
 
 /// The leading 128 bits of `10^exponent`, the high half first, for an exponent from -292 to 324.
@@ -86,5 +93,5 @@ pub fn power_128(exponent: i32) -> [u64; 2] {
     const LOWEST: i32 = -292;
     const COUNT: usize = 617;
     static POWERS: [[u64; 2]; COUNT] = powers(LOWEST);
-    POWERS[((exponent - LOWEST) as u32).min(COUNT as u32 - 1) as usize]
+    entry(&POWERS, exponent - LOWEST)
 }

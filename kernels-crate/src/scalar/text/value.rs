@@ -117,7 +117,12 @@ impl<const WIDTH: usize> Text<[u8; WIDTH]> {
 
     #[inline(always)]
     fn if_wide_enough(characters: [u8; WIDTH], len: u32) -> Option<Self> {
-        (len as usize <= WIDTH).then_some(Self { characters, nul: 0, len: WIDTH as u8 })
+        // Only the tag is chosen. With `then_some`, libNVVM moves the digits behind a branch.
+        let mut text = Some(Self { characters, nul: 0, len: WIDTH as u8 });
+        if len as usize > WIDTH {
+            text = None;
+        }
+        text
     }
 }
 
