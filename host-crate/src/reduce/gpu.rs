@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use selp_kernels::device::WARP;
 use selp_kernels::kernels::reduce::THREADS;
 
-use super::run::Compiled;
+use super::run::{Compiled, merge_in_order};
 use crate::Result;
 use crate::cuda::{Arrangement, Gpu, Ptx, Queue, Sink};
 use crate::plan::{Action, Job, Plan};
@@ -44,7 +44,7 @@ pub(super) fn reduce<R: Compiled>(gpu: &Gpu, job: &Job) -> Result<R> {
     gpu.queue.synchronize()?;
     // SAFETY: every block has written its state.
     let states = unsafe { std::slice::from_raw_parts(inbox.start().cast(), blocks as usize) };
-    let state = states.iter().copied().fold(R::EMPTY, R::merge);
+    let state = merge_in_order(states);
     gpu.queue.note(|activity| activity.bytes_transferred += size_of_val(states) as u64);
     gpu.inboxes.put_back(inbox);
     Ok(state)
@@ -70,10 +70,12 @@ fn fused_samples_of_reductions_use_wide_loads() {
     use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Total};
 
     use super::key::{Keys, without_nan};
+    use crate::expr::Node;
+    use crate::operations::table;
     use crate::prelude::*;
     use crate::{Complex, DType};
 
-    fn sample<R: Compiled>(dtype: DType, values: impl Fn(&Expr<'_>) -> crate::expr::Node) {
+    fn sample<R: Compiled>(dtype: DType, values: impl Fn(&Expr<'_>) -> Node) {
         let x = Device::cpu().zeros_of(dtype, &[64]).unwrap();
         let x = x.expr();
         let job = Job::new(x.domain().unwrap(), &[&values(&x), &without_nan(&x.term).validity()])
@@ -84,7 +86,8 @@ fn fused_samples_of_reductions_use_wide_loads() {
     }
     let as_is = |x: &Expr<'_>| x.term.value.clone();
     let keys = |x: &Expr<'_>| Keys::of(x.dtype()).unwrap().node(&x.term.value);
-    sample::<Total<f64>>(DType::F32, |x| x.term.value.cast(DType::F64));
+    let reciprocals = |x: &Expr<'_>| Node::apply(&table::recip_or_zero, [&x.term.value]);
+    sample::<Total<f64>>(DType::F32, |x| reciprocals(x).cast(DType::F64));
     sample::<Total<Complex<f64>>>(DType::ComplexF64, as_is);
     sample::<Extremes<u32>>(DType::F32, keys);
     sample::<Extremes<u64>>(DType::F64, keys);

@@ -16,7 +16,7 @@ pub(super) trait Compiled: Reduction {
 }
 
 macro_rules! compiled {
-    ($($name:literal: $state:ty, [$($lanes:literal),*];)*) => {$(
+    ($($name:literal: $state:ty, [$($lanes:literal),*], $blocks:literal;)*) => {$(
         impl Compiled for $state {
             #[cfg(feature = "cuda")]
             const SINKS: [crate::cuda::Sink; 2] = [$(
@@ -34,7 +34,7 @@ pub(super) fn reduce<R: Compiled>(expr: &Expr<'_>, values: &Node, present: &Node
         Backend::Cpu => {
             // Rayon's own reduction would group the chunks differently from run to run.
             let states: Vec<R> = cpu::map_chunks(&job, reduce_chunk).collect();
-            Ok(states.into_iter().fold(R::EMPTY, R::merge))
+            Ok(merge_in_order(&states))
         }
         #[cfg(feature = "cuda")]
         Backend::Cuda(gpu) => super::gpu::reduce(gpu, &job),
@@ -46,18 +46,38 @@ fn reduce_chunk<R: Reduction>(chunk: cpu::Chunk<'_, '_>) -> R {
     chunk.for_each_block(|block| {
         let first_index = block.range.start as u64;
         let samples = Slices { values: block.result(0), present: block.result(1), first_index };
-        #[cfg(target_arch = "x86_64")]
-        if cpu::has_wide_vectors() {
-            // SAFETY: the processor has these features.
-            return unsafe { add_wide(&mut state, &samples) };
-        }
-        state = state.merge(R::of(&samples));
+        state = with_wide_vectors(
+            #[inline(always)]
+            || state.merge(R::of(&samples)),
+        );
     });
     state
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-fn add_wide<R: Reduction>(state: &mut R, samples: &Slices<'_, R::Value>) {
-    *state = state.merge(R::of(samples));
+pub(super) fn merge_in_order<R: Reduction>(states: &[R]) -> R {
+    with_wide_vectors(
+        #[inline(always)]
+        || {
+            let mut all = R::EMPTY;
+            for &state in states {
+                all = all.merge(state);
+            }
+            all
+        },
+    )
+}
+
+/// Runs a closure that is `#[inline(always)]`, with AVX2 and FMA where the processor has them.
+#[inline(always)]
+fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if cpu::has_wide_vectors() {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
+        fn wide<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor has these features.
+        return unsafe { wide(work) };
+    }
+    work()
 }

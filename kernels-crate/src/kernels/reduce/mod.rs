@@ -42,24 +42,26 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
     }
 }
 
-/// Calls `$callback` with a row for each state: its name, and the elements that a thread takes from
-/// a tile in each of its two kernels.
+/// Calls `$callback` with a row for each state: its name, the elements that a thread takes from a
+/// tile in each of its two kernels, and the blocks that should fit a multiprocessor.
 ///
 /// More lanes spread the cost of a merge, and keep more loads in flight. A formula that is long, or
-/// reads many arrays, has no registers for them, and takes the kernel with fewer.
+/// reads many arrays, has no registers for them, and takes the kernel with fewer. The large states
+/// ask for one block, so that the assembler has the registers to start all loads at once. The small
+/// ones need two blocks to fill the bus, and get them if it is left to choose.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! reductions {
     ($callback:ident) => {
         $callback! {
-            "total": Total<f64>, [16, 4];
-            "total_complex": Total<Complex<f64>>, [8, 4];
-            "extremes_u32": Extremes<u32>, [16, 4];
-            "extremes_u64": Extremes<u64>, [8, 4];
-            "moments_f32": Moments<f32>, [32, 8];
-            "moments_f64": Moments<f64>, [16, 4];
-            "powers_u32": Powers<u32>, [32, 8];
-            "powers_u64": Powers<u64>, [16, 4];
+            "total": Total<f64>, [16, 4], 0;
+            "total_complex": Total<Complex<f64>>, [8, 4], 0;
+            "extremes_u32": Extremes<u32>, [16, 4], 0;
+            "extremes_u64": Extremes<u64>, [8, 4], 0;
+            "moments_f32": Moments<f32>, [32, 8], 1;
+            "moments_f64": Moments<f64>, [16, 4], 1;
+            "powers_u32": Powers<u32>, [32, 8], 1;
+            "powers_u64": Powers<u64>, [16, 4], 1;
         }
     };
 }
@@ -86,11 +88,11 @@ for_ptx_build! {
         use crate::scalar::sums::{Extremes, Moments, Powers, Total};
 
         macro_rules! entry_points {
-            ($($name:literal: $state:ty, [$($lanes:literal),*];)*) => {$($(
+            ($($name:literal: $state:ty, [$($lanes:literal),*], $blocks:literal;)*) => {$($(
                 crate::device::entry::entry_point!(
                     concat!("reduce_", $name, "_x", $lanes),
                     threads = THREADS,
-                    blocks = 1,
+                    blocks = $blocks,
                     |tiling: Tiling, states: *mut $state| reduce::<_, $lanes>(tiling, Pasted, states)
                 );
             )*)*};
