@@ -165,7 +165,8 @@ macro_rules! bytewise_kernels {
             crate::device::entry::entry_point!(
                 concat!("text_bytewise_", stringify!($type)),
                 threads = BYTEWISE_THREADS,
-                blocks = 0,
+                // Shared memory holds two blocks of 64-bit text, so spilling for a third gains nothing.
+                blocks = if size_of::<$type>() == 8 { 2 } else { 0 },
                 |tiling: Tiling, packing: Packing| {
                     bytewise::<$type, { GROUP * $groups }, $groups>(tiling, super::pasted::Pasted, packing)
                 }
