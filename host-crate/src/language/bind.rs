@@ -43,7 +43,7 @@ pub(super) fn bind<'a>(program: &Program, bindings: &Bindings<'a>) -> Result<Lay
 
 /// The device and shape of all that is bound, once its names are found usable.
 fn checked_domain(bindings: &Bindings<'_>) -> Result<Domain> {
-    let mut seen: Vec<(&str, Result<Domain>)> = Vec::new();
+    let mut seen: Vec<(&str, Domain)> = Vec::new();
     for (name, binding) in &bindings.names {
         if !lexer::is_name(name) {
             fail!(
@@ -57,22 +57,23 @@ fn checked_domain(bindings: &Bindings<'_>) -> Result<Domain> {
                 "`{name}` is a constant, so it cannot name an input, a scalar or a table"
             );
         }
-        let domain = Ok(match binding {
+        let domain = match binding {
             Binding::Input(input) => input.domain()?.clone(),
             Binding::Table(table) => Domain { device: Some(table.device().clone()), shape: None },
             Binding::Scalar(_) => Domain::default(),
-        });
+        };
         for (earlier, earlier_domain) in &seen {
             if earlier == name {
                 fail!(Argument, "`{name}` is given twice");
             }
-            Domain::join(earlier_domain, &domain).map_err(|error| {
+            earlier_domain.clone().include(&domain).map_err(|error| {
                 Error::new(error.kind(), format!("`{earlier}` and `{name}` do not fit: {error}"))
             })?;
         }
         seen.push((name, domain));
     }
-    seen.iter().fold(Ok(Domain::default()), |all, (_, next)| Domain::join(&all, next))
+    let mut all = Domain::default();
+    seen.iter().try_for_each(|(_, domain)| all.include(domain)).map(|()| all)
 }
 
 enum Meaning<'p> {

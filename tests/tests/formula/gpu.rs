@@ -69,7 +69,8 @@ fn the_cache_drops_the_kernel_that_was_used_longest_ago() {
             .unwrap()
             .bind(&Bindings::new().input("x", &x))
             .unwrap();
-        cost(|| Ok(assert_eq!(layers.last().expr().eval()?.get(&[0])?, nth.into())))[0]
+        cost(|| layers.last().expr().eval()?.get(&[0]).map(|found| assert_eq!(found, nth.into())))
+            [0]
     };
     assert_eq!((1..=257).map(assembled).sum::<u64>(), 257);
     assert_eq!([257, 2, 1].map(assembled), [0, 0, 1]);
