@@ -1,5 +1,6 @@
 """What the Python peers share. Each prints lines of a name, a tab and milliseconds."""
 
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -33,5 +34,5 @@ def torch_median_ms(runs: int, work: Callable[[], object]) -> float:
         work()
         event.record()
     torch.cuda.synchronize()
-    times = [start.elapsed_time(end) for start, end in zip(events, events[1:], strict=False)]
+    times = [start.elapsed_time(end) for start, end in itertools.pairwise(events)]
     return float(statistics.median(times[WARM_UPS:]))

@@ -118,7 +118,7 @@ fn a_stream_longer_than_any_gpus_memory_runs_huge() {
     Stream::<selp::Error>::new(selp_tests::gpu(), pieces * PIECE)
         .piece_len(PIECE)
         .reader(&[DType::U8], |range, bytes| {
-            bytes[0][PIECE - 1] = u8::from(range.start / PIECE % 3 == 0);
+            bytes[0][PIECE - 1] = u8::from((range.start / PIECE).is_multiple_of(3));
             Ok(())
         })
         .run(|piece| piece.input::<u8>(0)?.gt(0).count().map(|count| marks += count))
