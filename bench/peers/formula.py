@@ -39,7 +39,7 @@ def on_cpu(threads: int) -> None:
     enb = np.empty_like(ndvi)
     # As literals these would be f64, and so would all of numexpr's arithmetic.
     constants = {"zero": 0, "dense": 2.99, "flat": 0.98, "base": 0.97, "slope": 0.0033}
-    names = {name: np.float32(value) for name, value in constants.items()}
+    names: dict[str, Any] = {name: np.float32(value) for name, value in constants.items()}
     names |= {"ndvi": ndvi, "lai": lai}
     rule = "where((ndvi < zero) | (lai > dense), flat, base + slope * lai)"
 
