@@ -2,11 +2,11 @@
 //!
 //! ```
 //! use selp::Device;
-//! use selp::nalgebra::{Vector3, point, vector};
+//! use selp::nalgebra::{Point3, Vector3};
 //! use selp::nbody::{Gravity, download_points, upload_points};
 //!
 //! let device = Device::auto()?;
-//! let positions = upload_points(&device, &[point![0.0, 0.0, 0.0], point![2.0, 0.0, 0.0]])?;
+//! let positions = upload_points(&device, &[Point3::origin(), Point3::new(2.0, 0.0, 0.0)])?;
 //! let masses = device.upload(&[4.0, 1.0])?;
 //!
 //! let potential = Gravity::new(&positions, &masses).potential()?;
@@ -14,7 +14,7 @@
 //!
 //! let acceleration = Gravity::new(&positions, &masses).acceleration()?;
 //! let acceleration: Vec<Vector3<f64>> = download_points(&acceleration)?;
-//! assert_eq!(acceleration, [vector![0.25, 0.0, 0.0], vector![-1.0, 0.0, 0.0]]);
+//! assert_eq!(acceleration, [Vector3::x() * 0.25, -Vector3::x()]);
 //! # Ok::<(), selp::Error>(())
 //! ```
 
