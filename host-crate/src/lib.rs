@@ -17,8 +17,27 @@
 //! # Ok::<(), selp::Error>(())
 //! ```
 //!
-//! A formula that is known only at run time is a [`Program`]. The GPU back end is behind the cargo
-//! feature `cuda`.
+//! | for | see |
+//! |---|---|
+//! | moving data | [`Device`], [`Array`], [`Elements`], and [`stream`] for more than a device holds |
+//! | formulas | [`Expr`], [`Operations`], [`Formula`], and [`Pass`] for several outputs at once |
+//! | a formula that is known only at run time | [`Program`] |
+//! | other results of a formula | [`reduce`], [`histogram`], [`text`] |
+//! | sums over all pairs of bodies | [`nbody`] |
+//! | the same functions on single values | [`scalar`] |
+//!
+//! # Errors
+//!
+//! Every failure is an [`Error`] that names its cause. Any call that runs work or moves data can
+//! meet [`ErrorKind::OutOfMemory`] or [`ErrorKind::Driver`]. One that takes a formula reports
+//! operands whose shapes or devices differ. Each call's own docs give the rest.
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `cuda` | the GPU back end, and the module `interop`. The program then needs the NVIDIA driver |
+//! | `ndarray` | copies to and from the arrays of `ndarray` 0.17 |
 
 mod array;
 mod count;
@@ -46,6 +65,8 @@ pub use device::{Activity, Device};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Encoded, Expr, Formula, Operand, Operations, lookup, select};
 pub use language::{Bindings, Layer, Layers, Precision, Program};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use pass::Pass;
 pub use selp_kernels::scalar::{self, DType, Element, Real};
 pub use selp_kernels::{Complex, nalgebra};

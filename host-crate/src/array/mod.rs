@@ -1,5 +1,8 @@
 //! Arrays on a device: owned, borrowed, and borrowed for writing.
 
+mod matrix;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod region;
 mod view;
 
@@ -7,7 +10,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, RangeBounds};
 
-pub(crate) use region::Region;
+pub(crate) use region::{Region, range_of_axis};
 pub use view::{View, ViewMut};
 
 use crate::device::Backend;
@@ -17,6 +20,16 @@ use crate::{Any, DType, Device, Element, Expr, Kind, Result, cpu};
 
 /// What [`Array`], [`View`] and [`ViewMut`] all dereference to: contiguous elements in row-major
 /// order, with a shape, on a device.
+///
+/// ```
+/// let grid = selp::Device::auto()?.upload(&[1u8, 2, 3, 4, 5, 6])?.reshape(&[3, 2])?;
+/// assert_eq!(grid.get(&[1, 0])?, 3);
+///
+/// let last_rows = grid.slice(1..)?;
+/// assert_eq!(last_rows.shape(), [2, 2]);
+/// assert_eq!(last_rows.download()?, [3, 4, 5, 6]);
+/// # Ok::<(), selp::Error>(())
+/// ```
 pub struct Elements<T = Any> {
     pub(crate) region: Region,
     element: PhantomData<T>,
@@ -80,10 +93,8 @@ impl<T: Kind> Elements<T> {
 impl<T: Element> Elements<T> {
     /// Copies them to a new vector. It waits for the GPU.
     pub fn download(&self) -> Result<Vec<T>> {
-        let (len, mut host) = (self.len(), Vec::<T>::new());
-        if host.try_reserve_exact(len).is_err() {
-            fail!(OutOfMemory, "the host has no room for {len} elements of {}", T::DTYPE);
-        }
+        let len = self.len();
+        let mut host = host_vector::<T>(len)?;
         // SAFETY: the vector has room, and is filled before its length is set.
         unsafe {
             self.region.read(host.as_mut_ptr().cast(), len * size_of::<T>())?;
@@ -97,6 +108,15 @@ impl<T: Element> Elements<T> {
         // SAFETY: both sides are borrowed, and hold the same type.
         unsafe { self.region.read(host.as_mut_ptr().cast(), size_of_val(host)) }
     }
+}
+
+/// An empty vector with room for `len` elements.
+fn host_vector<T: Element>(len: usize) -> Result<Vec<T>> {
+    let mut host = Vec::new();
+    if host.try_reserve_exact(len).is_err() {
+        fail!(OutOfMemory, "the host has no room for {len} elements of {}", T::DTYPE);
+    }
+    Ok(host)
 }
 
 impl<T: Kind> fmt::Debug for Elements<T> {
@@ -118,6 +138,19 @@ pub(crate) fn region_at(
 }
 
 /// An array that owns its memory on a device. It reads as [`Elements`].
+///
+/// [`Device::upload`], [`Device::zeros`] and [`Formula::eval`](crate::Formula::eval) make one.
+/// To copy one, evaluate it.
+///
+/// ```
+/// use selp::prelude::*;
+///
+/// let mut x = Device::auto()?.zeros::<f32>(&[3])?;
+/// let copy = x.eval()?;
+/// x.slice_mut(1..)?.copy_from(&[5.0, 6.0])?;
+/// assert_eq!((x.download()?, copy.download()?), (vec![0.0, 5.0, 6.0], vec![0.0; 3]));
+/// # Ok::<(), selp::Error>(())
+/// ```
 pub struct Array<T = Any> {
     elements: Elements<T>,
     memory: Memory,

@@ -25,6 +25,24 @@ pub(super) fn byte_len(dtype: DType, shape: &[usize]) -> Option<usize> {
     isize::try_from(bytes).ok().map(|_| if shape.contains(&0) { 0 } else { bytes })
 }
 
+/// The indices that `range` names, if they are inside an axis of `len`.
+pub(crate) fn range_of_axis(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    if start > end || end > len {
+        fail!(Shape, "the range {start}..{end} is not inside an axis of length {len}");
+    }
+    Ok(start..end)
+}
+
 impl Region {
     pub fn len(&self) -> usize {
         self.shape.iter().product()
@@ -48,19 +66,7 @@ impl Region {
         let Some((&rows, row_shape)) = self.shape.split_first() else {
             fail!(Shape, "a single value has no axis to slice");
         };
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => rows,
-        };
-        if start > end || end > rows {
-            fail!(Shape, "the range {start}..{end} is not inside an axis of length {rows}");
-        }
+        let Range { start, end } = range_of_axis(range, rows)?;
         Ok(self.part(
             start * row_shape.iter().product::<usize>(),
             [&[end - start], row_shape].concat(),

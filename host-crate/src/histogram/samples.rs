@@ -1,10 +1,13 @@
 //! What is counted: values, and which of them.
 
+use std::ops::RangeBounds;
+
 use selp_kernels::scalar::bins::NO_SLOT;
 
 use super::Bins;
 use super::bins::Method;
 use super::counting::Rows;
+use crate::array::range_of_axis;
 use crate::error::fail;
 use crate::expr::{Domain, Node, Term, all};
 use crate::operations::table;
@@ -26,6 +29,9 @@ pub struct Samples<'a> {
 }
 
 /// A region of interest: `rows` rows of `width` samples. All four fields count samples, not pixels.
+///
+/// It suits any layout, padded rows included. Where the shape is that of the image,
+/// [`Samples::window`] is simpler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region {
     /// The index of the first row's first sample.
@@ -54,6 +60,40 @@ impl<'a> Samples<'a> {
     /// Only those in `region`, in place of any earlier region.
     pub fn region(self, region: Region) -> Self {
         Self { region: Some(region), ..self }
+    }
+
+    /// Only those in these ranges of the first two axes, in place of any earlier region. Further
+    /// axes, such as the channels of a pixel, are taken whole.
+    ///
+    /// ```
+    /// use selp::histogram::Samples;
+    /// use selp::prelude::*;
+    ///
+    /// let image = Device::auto()?.upload(&[0u8, 0, 0, 0, 1, 1])?.reshape(&[2, 3])?;
+    /// let corner = Samples::new(&image).window(1.., 1..)?;
+    /// assert_eq!(corner.histogram(&Bins::even(2, 0..2)?)?.download()?.bins, [0, 2]);
+    /// # Ok::<(), selp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the values have fewer than two axes, or a range is not inside its axis.
+    pub fn window(
+        self,
+        rows: impl RangeBounds<usize>,
+        columns: impl RangeBounds<usize>,
+    ) -> Result<Self> {
+        let shape = self.values.domain()?.shape();
+        let &[height, width, ref pixel @ ..] = shape else {
+            fail!(Shape, "a window needs rows and columns, and the shape is {shape:?}");
+        };
+        let (rows, columns) = (range_of_axis(rows, height)?, range_of_axis(columns, width)?);
+        let channels: usize = pixel.iter().product();
+        Ok(self.region(Region {
+            start: (rows.start * width + columns.start) * channels,
+            width: columns.len() * channels,
+            rows: rows.len(),
+            stride: width * channels,
+        }))
     }
 
     /// The least and the greatest that is neither infinite nor NaN, if there is any. It waits for

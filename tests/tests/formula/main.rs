@@ -4,6 +4,7 @@ mod arrays;
 mod exact;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod host_types;
 mod integers;
 mod language;
 mod nodata;

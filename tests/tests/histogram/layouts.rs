@@ -92,6 +92,28 @@ fn channels_regions_and_conditions() -> Result<()> {
 }
 
 #[test]
+fn a_window_counts_its_pixels_and_no_others() -> Result<()> {
+    let (all, bins) = (samples::<u8>(9 * 7 * 3, 1), Bins::even(256, 0..256)?);
+    for device in devices() {
+        let image = device.upload(&all)?.reshape(&[9, 7, 3])?;
+        for (rows, columns) in
+            [(0..9, 0..7), (2..5, 1..6), (8..9, 6..7), (9..9, 0..7), (1..4, 7..7)]
+        {
+            let window = Samples::new(&image).window(rows.clone(), columns.clone())?;
+            let is_inside =
+                |at: &usize| rows.contains(&(at / 21)) && columns.contains(&(at / 3 % 7));
+            let expected = count_reals((0..all.len()).filter(is_inside).map(|at| all[at]), &bins);
+            assert_counts(&window.histogram(&bins)?.download()?, &expected, (&rows, &columns));
+        }
+        let outside = Samples::new(&image).window(.., 0..8).unwrap_err();
+        assert!(outside.to_string().contains("0..8 is not inside an axis of length 7"));
+        let flat = Samples::new(&device.upload(&all)?).window(.., ..).unwrap_err();
+        assert!(flat.to_string().contains("the shape is [189]"));
+    }
+    Ok(())
+}
+
+#[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn channels_with_many_bins() -> Result<()> {
     pixels::<u16>(&[Bins::even(65_536, 0..65_536)?, Bins::even(70_000, 3..50_000)?], 4)?;
