@@ -11,6 +11,14 @@ use crate::{Array, DType, Element, ErrorKind, Result};
 ///
 /// A GPU runs all of its work in order, on one stream in the driver's primary context. Calls that
 /// move data to or from the host wait for it; the others return at once. Any thread may use it.
+///
+/// ```
+/// let device = selp::Device::auto()?;
+/// println!("running on {device}");
+/// let array = device.upload(&[1u16, 2, 3, 4])?.reshape(&[2, 2])?;
+/// assert_eq!(array.device(), &device);
+/// # Ok::<(), selp::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(Backend);
 
@@ -107,6 +115,15 @@ impl Device {
     }
 
     /// Runs `work`, waits for it, and gives the time that it took by the device's own clock.
+    ///
+    /// ```
+    /// # use selp::prelude::*;
+    /// let device = Device::auto()?;
+    /// let x = device.zeros::<f32>(&[1 << 10])?;
+    /// let (result, time) = device.time(|| x.exp().eval())?;
+    /// println!("{:?} took {time:?}", result?);
+    /// # Ok::<(), selp::Error>(())
+    /// ```
     pub fn time<R>(&self, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
         match &self.0 {
             Backend::Cpu => {

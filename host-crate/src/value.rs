@@ -24,6 +24,12 @@ impl Kind for Any {
 }
 
 /// One value of any element type, held exactly.
+///
+/// ```
+/// let array = selp::Device::auto()?.upload(&[-3i16])?.into_any();
+/// assert_eq!(array.get(&[0])?, selp::Value::Integer(-3));
+/// # Ok::<(), selp::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {

@@ -11,6 +11,20 @@ use crate::{Array, DType, Elements, Kind, Pass, Result, Value, View, ViewMut};
 ///
 /// A scalar is a parameter of the kernel, so changing it assembles nothing. The exception is a
 /// divisor, whose value picks one of a few forms of the division.
+///
+/// In generic code, a scalar on the left of an operator needs [`expr`](Self::expr):
+///
+/// ```
+/// use selp::{Real, prelude::*};
+///
+/// fn complement<'a, T: Real>(share: impl Operand<'a, T>) -> Expr<'a, T> {
+///     T::ONE.expr() - share
+/// }
+///
+/// let share = Device::auto()?.upload(&[0.25f64])?;
+/// assert_eq!(complement(&share).eval()?.download()?, [0.75]);
+/// # Ok::<(), selp::Error>(())
+/// ```
 pub trait Operand<'a, T: Kind>: sealed::Sealed<T> + Sized {
     /// This, as an expression.
     fn expr(self) -> Expr<'a, T>;
@@ -61,6 +75,20 @@ impl<'a, T: Kind> Formula<'a, T> for &'a ViewMut<'_, T> {}
 impl<'a, T: Kind> Formula<'a, T> for &'a Array<T> {}
 
 /// Evaluation, casts and nodata, for expressions, arrays and views alike.
+///
+/// ```
+/// use selp::prelude::*;
+///
+/// let device = Device::auto()?;
+/// let band = device.upload(&[0u16, 100, 400])?;
+/// let scaled = band.with_nodata(0).cast::<f32>() / 100.0;
+/// assert_eq!((scaled.is_nodata().count()?, scaled.gt(2.0).count()?), (1, 1));
+///
+/// let mut output = device.zeros(&[3])?;
+/// scaled.fill(-1.0).eval_into(&mut output)?;
+/// assert_eq!(output.download()?, [-1.0, 1.0, 4.0]);
+/// # Ok::<(), selp::Error>(())
+/// ```
 pub trait Formula<'a, T: Kind>: Operand<'a, T> {
     /// Computes a new array, in one kernel. It does not wait for the GPU.
     ///
@@ -127,6 +155,18 @@ pub trait Formula<'a, T: Kind>: Operand<'a, T> {
     ///
     /// An integer type rounds to nearest, ties to even, and saturates; NaN becomes its nodata.
     /// Without a `nodata`, a real type uses NaN and an integer type 0.
+    ///
+    /// ```
+    /// # use selp::{DType, prelude::*};
+    /// let x = Device::auto()?.upload(&[2.5f32, f32::NAN, 999.0])?;
+    /// let encoded = x.encode(DType::U8, Some(255.into()))?;
+    /// assert_eq!(encoded.values.into_typed::<u8>()?.eval()?.download()?, [2, 255, 255]);
+    /// assert_eq!(encoded.collisions.unwrap().count()?, 1);
+    /// # Ok::<(), selp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `dtype` cannot hold `nodata`, or the values are complex and it is not.
     fn encode(self, dtype: DType, nodata: Option<Value>) -> Result<Encoded<'a>> {
         Encoded::new(&self.expr().into_any(), dtype, nodata)
     }
@@ -154,6 +194,16 @@ macro_rules! methods {
 }
 
 /// The elementwise functions and comparisons, for expressions, arrays and views alike.
+///
+/// ```
+/// use selp::prelude::*;
+///
+/// let device = Device::auto()?;
+/// let (x, y) = (device.upload(&[3.0f32, 0.0])?, device.upload(&[4.0f32, 0.0])?);
+/// let cosine = x.div_or_zero(x.hypot(&y));
+/// assert_eq!(cosine.eval()?.download()?, [0.6, 0.0]);
+/// # Ok::<(), selp::Error>(())
+/// ```
 ///
 /// Complex numbers have no order:
 /// ```compile_fail,E0277

@@ -129,6 +129,13 @@ impl<T: Kind> fmt::Debug for Expr<'_, T> {
 ///
 /// Both arms are computed and one value is picked, so a NaN, an infinity or nodata in the other
 /// arm never shows.
+///
+/// ```
+/// # use selp::prelude::*;
+/// let x = Device::auto()?.upload(&[-4.0f32, 9.0])?;
+/// assert_eq!(select(x.ge(0.0), x.sqrt(), 0.0).eval()?.download()?, [0.0, 3.0]);
+/// # Ok::<(), selp::Error>(())
+/// ```
 pub fn select<'a, T: Element>(
     condition: impl Operand<'a, bool>,
     a: impl Operand<'a, T>,
@@ -139,6 +146,15 @@ pub fn select<'a, T: Element>(
 }
 
 /// The element of `table` at each `index`, counted in row-major order, or nodata outside it.
+///
+/// ```
+/// # use selp::prelude::*;
+/// let device = Device::auto()?;
+/// let (albedo, class) = (device.upload(&[0.06f32, 0.25])?, device.upload(&[1u8, 0, 7])?);
+/// let by_class = selp::lookup(&albedo, &class).fill(0.0);
+/// assert_eq!(by_class.eval()?.download()?, [0.25, 0.06, 0.0]);
+/// # Ok::<(), selp::Error>(())
+/// ```
 pub fn lookup<'a, T: Element, I: Integer>(
     table: impl Into<View<'a, T>>,
     index: impl Operand<'a, I>,

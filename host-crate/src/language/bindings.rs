@@ -29,6 +29,17 @@ impl Precision {
 }
 
 /// The inputs, scalars, tables and settings for [`Program::bind`](super::Program::bind).
+///
+/// ```
+/// use selp::{Bindings, Precision, Program, prelude::*};
+///
+/// let x = Device::auto()?.upload(&[4u8, 0])?;
+/// let bindings = Bindings::new().input("x", &x).scalar("k", 2);
+/// let bindings = bindings.precision(Precision::F64).zero_safe(true);
+/// let quotient = Program::parse("k / x")?.bind(&bindings)?.last().expr();
+/// assert_eq!(quotient.into_typed::<f64>()?.eval()?.download()?, [0.5, 0.0]);
+/// # Ok::<(), selp::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Bindings<'a> {

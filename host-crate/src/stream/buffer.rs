@@ -11,6 +11,16 @@ use crate::{Device, Element, Result, cpu};
 /// it is ordinary memory.
 ///
 /// Pinning is slow, and the memory cannot be swapped out: make a buffer once, and use it often.
+///
+/// ```
+/// use selp::{Device, stream::HostBuffer};
+///
+/// let device = Device::auto()?;
+/// let mut buffer = HostBuffer::<f32>::zeros(&device, 1000)?;
+/// buffer[7] = 1.5;
+/// assert_eq!(device.upload(&buffer)?.get(&[7])?, 1.5);
+/// # Ok::<(), selp::Error>(())
+/// ```
 pub struct HostBuffer<T> {
     start: *mut T,
     len: usize,

@@ -42,6 +42,16 @@ pub unsafe fn scan_warp<T: Summand>(value: T) -> Prefix<T> {
 
 /// Scans one value from each thread of a block. Every thread gets its result.
 ///
+/// ```
+/// use selp_kernels::block::scan::scan_block;
+/// use selp_kernels::device::{Shared, emulate, thread_index};
+///
+/// emulate(1, 64, 2 * size_of::<u32>(), || {
+///     let prefix = unsafe { scan_block(3u32, Shared::start()) };
+///     assert_eq!((prefix.before, prefix.total), (3 * thread_index(), 192));
+/// });
+/// ```
+///
 /// # Safety
 /// Every thread of the block makes this call. `scratch` has room for one `T` for each warp, and a
 /// barrier parts this call from any other use of that memory, another scan's too.
@@ -68,6 +78,20 @@ pub unsafe fn scan_block<T: Summand>(value: T, scratch: Shared<T>) -> Prefix<T> 
 /// A block [`claim`](Self::claim)s a tile, [`publish`](Self::publish)es that tile's total as early
 /// as it can, and asks for the [`sum_before`](Self::sum_before) it as late as it can. Sums must
 /// stay below 2^62.
+///
+/// ```
+/// use selp_kernels::block::scan::TileChain;
+/// use selp_kernels::device::{Shared, emulate};
+///
+/// let mut words = [0u64; TileChain::words(3)];
+/// let address = words.as_mut_ptr() as usize;
+/// emulate(3, 32, 16, || unsafe {
+///     let (chain, scratch) = (TileChain::new(address as _), Shared::<u64>::start());
+///     let tile = chain.claim(scratch.cast());
+///     chain.publish(tile, 10);
+///     assert_eq!(chain.sum_before(tile, 10, scratch.offset(1)), 10 * u64::from(tile));
+/// });
+/// ```
 ///
 /// # The order of blocks
 /// A tile waits for the tiles before it, so their blocks must have started. CUDA promises no order

@@ -3,6 +3,18 @@
 //! Each function is PTX on a GPU and plain Rust elsewhere. On a CPU, those that speak of threads
 //! work inside [`emulate`], so that a kernel's real source can be tested without a GPU.
 //! Grids and blocks have one dimension, and a block is a whole number of warps.
+//!
+//! ```
+//! use selp_kernels::device::{Shared, block_size, emulate, sync_block, thread_index};
+//!
+//! // Each thread passes its index to the thread at the other end of the block.
+//! emulate(1, 64, 64 * size_of::<u32>(), || unsafe {
+//!     let (places, opposite) = (Shared::<u32>::start(), block_size() - 1 - thread_index());
+//!     places.offset(opposite).write(thread_index());
+//!     sync_block();
+//!     assert_eq!(places.offset(thread_index()).read(), opposite);
+//! });
+//! ```
 
 pub(crate) mod arithmetic;
 mod atomic;

@@ -1,5 +1,17 @@
 //! Pure functions of values. None branches on its operands, and each gives the same bits on CPU
 //! and GPU, any NaN counting as NaN.
+//!
+//! ```
+//! use selp_kernels::scalar::{Real, div_or_zero, ln, select};
+//!
+//! fn log_ratio<T: Real>(a: T, b: T) -> T {
+//!     let ratio = div_or_zero(a, b);
+//!     select(ratio > T::ZERO, ln(ratio), T::ZERO)
+//! }
+//!
+//! assert_eq!(log_ratio(2.0f32, 1.0), core::f32::consts::LN_2);
+//! assert_eq!(log_ratio(2.0f64, 0.0), 0.0);
+//! ```
 
 pub mod bins;
 mod bits;

@@ -144,7 +144,8 @@ impl<P: Policy<PIXELS>, O: Output, const PIXELS: usize> BlockHistogram<P, O, PIX
     ///
     /// # Safety
     /// The block has the policy's number of threads, all of which give the same arguments.
-    /// `storage` has what the policy's [`Placement`] needs for `slots`, and `output` has them all.
+    /// `storage` has at least [`Storage::LEAST_SHARED_BYTES`], and what the policy's [`Placement`]
+    /// needs for `slots`. `output` has them all.
     #[inline(always)]
     pub unsafe fn new(_policy: P, storage: Storage, slots: Range<u32>, output: O) -> Self {
         let start = storage.shared.offset(1).cast();

@@ -3,6 +3,18 @@
 //! Every sample has a *slot*. With `n` bins, slot 0 is below the first edge, slots 1 to `n` are
 //! the bins, `n + 1` is above them, and `n + 2` is NaN. So, NaN aside, a sample's slot is the
 //! number of edges that it has reached.
+//!
+//! ```
+//! use selp_kernels::scalar::bins::{BinRule, Edges, EvenIntegers};
+//!
+//! let tens = EvenIntegers::new(4, 10u8, 49).unwrap();
+//! assert_eq!([9, 10, 49, 50].map(|sample| tens.slot(sample)), [0, 1, 4, 5]);
+//!
+//! let edges = [0.0, 0.1, 1.0];
+//! // SAFETY: there are three edges, and they outlive the rule.
+//! let uneven = unsafe { Edges::new(edges.as_ptr(), 2) };
+//! assert_eq!([0.05, 0.1, f64::NAN].map(|sample| uneven.slot(sample)), [1, 2, 4]);
+//! ```
 
 #[doc(hidden)]
 pub mod fixed;
