@@ -1,5 +1,6 @@
 //! selp's development tasks: `cargo xtask --help`.
 
+mod api;
 mod audit;
 mod build_ptx;
 mod bundle;
@@ -25,6 +26,8 @@ enum Task {
     BuildPtx(build_ptx::Options),
     /// Assemble all PTX, and fail on a branch in an operation, on spills, or on local memory.
     Audit(audit::Options),
+    /// Write the listings of the public API in the folder api.
+    Api(api::Options),
     /// Compile the example of a user's kernels, and run it where there is a driver.
     Example(example::Options),
     /// Run the tests, with the GPU suite where there is a driver.
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Task::Setup => toolchain::setup(),
         Task::BuildPtx(options) => build_ptx::run(&options),
         Task::Audit(options) => audit::run(&options),
+        Task::Api(options) => api::run(&options),
         Task::Example(options) => example::run(&options),
         Task::Test(options) => suites::test(&options),
         Task::Bench(options) => suites::bench(&options),
