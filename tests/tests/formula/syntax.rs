@@ -32,6 +32,12 @@ fn operators_bind_in_the_stated_order() {
     }
 }
 
+/// So that a function which a later release adds cannot break a stored program.
+#[test]
+fn a_value_may_have_the_name_of_a_function() {
+    run("abs = -sqrt(sqrt); abs(abs) + abs").input("sqrt", &[4f32, 9.0]).gives(&[0f32, 0.0]);
+}
+
 #[test]
 fn statements_end_at_a_semicolon_or_a_line_outside_parentheses() {
     run("\u{feff}# heading\r\n\r\nà = 1; b = (à # why\r\n  + 2);;\r\nmax(à,\n b) * 2\n")
