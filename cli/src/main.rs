@@ -16,30 +16,16 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::commands::Command;
-use crate::device::DeviceChoice;
+use crate::commands::CommandLine;
 
-/// Array formulas with conditions in them, run as one branchless kernel on the GPU or the CPU.
-#[derive(Parser)]
-#[command(name = "selp", version, after_help = "Try `selp demo`, or `selp help eval`.")]
-struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-
-    /// Where to compute; `auto` takes the CPU for a job too small to repay starting the GPU
-    #[arg(long, global = true, default_value = "auto", value_name = "auto|cpu|gpu[:N]")]
-    #[arg(display_order = 100)]
-    device: DeviceChoice,
-}
-
-fn run(arguments: Arguments) -> Result<()> {
+fn run(line: CommandLine) -> Result<()> {
     #[cfg(unix)]
     staging::clean_up_on_signals()?;
-    arguments.command.run(arguments.device)
+    line.run()
 }
 
 fn main() -> ExitCode {
-    let Err(error) = run(Arguments::parse()) else { return ExitCode::SUCCESS };
+    let Err(error) = run(CommandLine::parse()) else { return ExitCode::SUCCESS };
     let cause = error.root_cause().downcast_ref::<std::io::Error>();
     // Whoever was reading, such as `head`, has all that it wants.
     if cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe) {

@@ -1,5 +1,6 @@
 //! The commands, a file each.
 
+mod completions;
 mod demo;
 mod devices;
 mod eval;
@@ -12,28 +13,44 @@ use anyhow::Result;
 
 use crate::device::DeviceChoice;
 
+/// Array formulas with conditions in them, run as one branchless kernel on the GPU or the CPU.
+#[derive(clap::Parser)]
+#[command(name = "selp", version, after_help = "Try `selp demo`, or `selp help eval`.")]
+pub struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Where to compute; `auto` takes the CPU for a job too small to repay starting the GPU
+    #[arg(long, global = true, default_value = "auto", value_name = "auto|cpu|gpu[:N]")]
+    #[arg(display_order = 100)]
+    device: DeviceChoice,
+}
+
 #[derive(clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one, once")]
-pub enum Command {
+enum Command {
     Eval(eval::Arguments),
     Hist(hist::Arguments),
-    Text(text::Arguments),
     Stats(stats::Arguments),
+    Text(text::Arguments),
     Nbody(nbody::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
+    Completions(completions::Arguments),
 }
 
-impl Command {
-    pub fn run(self, device: DeviceChoice) -> Result<()> {
-        match self {
-            Self::Eval(arguments) => eval::run(arguments, device),
-            Self::Hist(arguments) => hist::run(arguments, device),
-            Self::Text(arguments) => text::run(arguments, device),
-            Self::Stats(arguments) => stats::run(arguments, device),
-            Self::Nbody(arguments) => nbody::run(arguments, device),
-            Self::Demo(arguments) => demo::run(arguments, device),
-            Self::Devices(_) => devices::run(device),
+impl CommandLine {
+    pub fn run(self) -> Result<()> {
+        let Self { command, device } = self;
+        match command {
+            Command::Eval(arguments) => eval::run(arguments, device),
+            Command::Hist(arguments) => hist::run(arguments, device),
+            Command::Stats(arguments) => stats::run(arguments, device),
+            Command::Text(arguments) => text::run(arguments, device),
+            Command::Nbody(arguments) => nbody::run(arguments, device),
+            Command::Demo(arguments) => demo::run(arguments, device),
+            Command::Devices(_) => devices::run(device),
+            Command::Completions(arguments) => completions::run(arguments),
         }
     }
 }
