@@ -1,10 +1,12 @@
-//! The shapes that several flags share: `NAME=VALUE` and `PATH:BAND`.
+//! The shapes that several flags share, such as `NAME=VALUE` and `PATH:BAND`.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use selp::Precision;
 
 use crate::formats::Number;
 
@@ -94,5 +96,31 @@ impl FromStr for Nodata {
 
     fn from_str(text: &str) -> Result<Self, String> {
         Ok(Self(if text.eq_ignore_ascii_case("none") { None } else { Some(text.parse()?) }))
+    }
+}
+
+pub fn precision_parser() -> impl TypedValueParser<Value = Precision> {
+    let precision = |name: String| if name == "f32" { Precision::F32 } else { Precision::F64 };
+    PossibleValuesParser::new(["f32", "f64"]).map(precision)
+}
+
+/// A parser that takes more than a list of words, but has such a list for help and completion.
+#[derive(Clone)]
+pub struct WithWords<Parser>(pub Parser, pub Vec<PossibleValue>);
+
+impl<Parser: TypedValueParser> TypedValueParser for WithWords<Parser> {
+    type Value = Parser::Value;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        self.0.parse_ref(command, flag, text)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.1.iter().cloned()))
     }
 }

@@ -4,8 +4,10 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::Result;
+use clap::builder::TypedValueParser;
 use selp::Device;
 
+use crate::arguments::WithWords;
 use crate::report;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +18,10 @@ pub enum DeviceChoice {
 }
 
 impl DeviceChoice {
+    pub fn parser() -> impl TypedValueParser<Value = Self> {
+        WithWords(Self::from_str, ["auto", "cpu", "gpu"].map(Into::into).into())
+    }
+
     /// Opens the device, and names it on stderr. `auto` takes a GPU only if `repays_gpu`.
     pub fn open(self, repays_gpu: bool) -> Result<Device> {
         let device = match self {

@@ -20,6 +20,20 @@ fn a_row_is_a_line_and_one_axis_has_a_value_a_line() {
 }
 
 #[test]
+fn the_outputs_name_chooses_the_separator_or_stdout() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[1, 2], &[1u8, 2]);
+    assert_eq!(folder.run("text a.npy -o -").stdout, "1,2\n");
+    assert_eq!(folder.names(), ["a.npy"]);
+    for (name, flags, text) in
+        [("a.TSV", "", "1\t2\n"), ("a.tsv", "--sep ;", "1;2\n"), ("a", "", "1,2\n")]
+    {
+        folder.run(&format!("text a.npy -o {name} {flags}"));
+        assert_eq!(folder.read_text(name), text);
+    }
+}
+
+#[test]
 fn programs_conditions_and_nodata() {
     let folder = Folder::new();
     folder.save("a.npy", &[2, 2], &[-9999i16, 1, 2, 5]);
@@ -54,6 +68,8 @@ fn bad_arguments_are_named_and_leave_no_file() {
     folder.fails("text a.npy --at 2,0 -o out.txt", &["[2, 0]", "[2, 3]"]);
     folder.fails("text a.npy --at 1", &["an index for each axis"]);
     folder.fails("text a.npy --sep 123456789 -o out.txt", &["separator", "8"]);
+    folder.fails("text a.npy --sep ''", &["--sep is empty"]);
+    folder.fails("text a.npy -o out.tif", &["out.tif", "selp eval"]);
     folder.fails("text z.npy -o out.txt", &["cf32", "real"]);
 }
 

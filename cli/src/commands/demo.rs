@@ -17,7 +17,8 @@ const RUNS: usize = 9;
 #[command(after_help = "Example:\n  selp demo --device cpu")]
 pub struct Arguments {
     /// The scene's width and height, in pixels
-    #[arg(long, default_value_t = 4096, value_parser = clap::value_parser!(u16).range(1..=16384))]
+    #[arg(long, value_name = "N", default_value_t = 4096)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=16384))]
     side: u16,
 }
 

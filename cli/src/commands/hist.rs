@@ -10,7 +10,7 @@ use selp::{DType, Value};
 use crate::device::DeviceChoice;
 use crate::formats::Number;
 use crate::pictures::{Series, check_plot_path, plot_histogram};
-use crate::source::{Channel, Source, SourceArguments, SourceOptions};
+use crate::source::{Channel, Filter, Source, SourceArguments, SourceOptions};
 
 /// In all bands together. Their counts and edges then take about 4 GiB.
 const MOST_BINS: usize = 1 << 26;
@@ -48,9 +48,8 @@ pub struct Arguments {
     #[arg(long)]
     half_open: bool,
 
-    /// Count only where this holds
-    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
-    condition: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
 
     /// Print JSON in place of bars
     #[arg(long)]
@@ -100,7 +99,7 @@ struct Counted {
 pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let fixed = arguments.fixed_bins()?;
     arguments.plot.as_deref().map(check_plot_path).transpose()?;
-    let condition = arguments.condition.as_deref();
+    let condition = arguments.filter.condition.as_deref();
     let options = SourceOptions { condition, every_band: true, ..SourceOptions::default() };
     let mut source = Source::open(&arguments.source, options, choice)?;
     let dtype = source.dtype();

@@ -5,6 +5,8 @@ mod demo;
 mod devices;
 mod eval;
 mod hist;
+#[cfg(test)]
+mod listing;
 mod nbody;
 mod stats;
 mod text;
@@ -12,17 +14,29 @@ mod text;
 use anyhow::Result;
 
 use crate::device::DeviceChoice;
+use crate::source::PIECE_BYTES_VARIABLE;
+
+/// The environment variables, which clap does not know of.
+const VARIABLES: [(&str, &str); 2] = [
+    ("RAYON_NUM_THREADS", "How many threads compute, decode and encode [default: one a core]"),
+    (PIECE_BYTES_VARIABLE, "The size of the pieces that files are worked in [default: 64 MiB]"),
+];
+
+fn epilogue() -> String {
+    let variables = VARIABLES.map(|(name, meaning)| format!("  {name:17}  {meaning}\n"));
+    format!("Environment:\n{}\nTry `selp demo`, or `selp help eval`.", variables.concat())
+}
 
 /// Array formulas with conditions in them, run as one branchless kernel on the GPU or the CPU.
 #[derive(clap::Parser)]
-#[command(name = "selp", version, after_help = "Try `selp demo`, or `selp help eval`.")]
+#[command(name = "selp", version, after_help = epilogue())]
 pub struct CommandLine {
     #[command(subcommand)]
     command: Command,
 
     /// Where to compute; `auto` takes the CPU for a job too small to repay starting the GPU
     #[arg(long, global = true, default_value = "auto", value_name = "auto|cpu|gpu[:N]")]
-    #[arg(display_order = 100)]
+    #[arg(value_parser = DeviceChoice::parser(), hide_possible_values = true, display_order = 100)]
     device: DeviceChoice,
 }
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use selp::nbody::{Gravity, upload_points};
 use selp::scalar::cast;
-use selp::{DType, Real};
+use selp::{DType, Precision, Real};
 
-use crate::arguments::{Nodata, Setting};
+use crate::arguments::{Nodata, precision_parser};
 use crate::device::DeviceChoice;
 use crate::formats::{self, Format, Layer, Number};
 use crate::report::{self, Progress};
@@ -43,12 +43,12 @@ pub struct Arguments {
     softening: f64,
 
     /// The precision of the sum and its results [default: f32 if the file's type fits in it]
-    #[arg(long, value_parser = ["f32", "f64"])]
-    precision: Option<String>,
+    #[arg(long, value_parser = precision_parser())]
+    precision: Option<Precision>,
 
     /// The value that marks a gap in the file, which is an error; `none` for no such value
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
-    input_nodata: Vec<Setting<Nodata>>,
+    input_nodata: Option<Nodata>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -65,16 +65,15 @@ fn parse_softening(text: &str) -> Result<f64, &'static str> {
 pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let format = Format::of(&arguments.output)?;
     ensure!(format != Format::Png, "a picture cannot hold the results: write .npy, .csv or .tsv");
-    Setting::check_names(&arguments.input_nodata, "--input-nodata", "input", &[])?;
     // Before the long work, so that an output that cannot be written wastes none.
     let staged = StagedFile::create(&arguments.output)?;
 
     let mut bodies = Bodies::read(&arguments.bodies)?;
-    if let Some(setting) = Setting::find(&arguments.input_nodata, None) {
-        bodies.nodata = setting.value.0;
+    if let Some(Nodata(nodata)) = arguments.input_nodata {
+        bodies.nodata = nodata;
     }
     let fits_f32 = bodies.dtype == DType::F32 || bodies.dtype.size() <= 2;
-    let results = match arguments.precision.as_deref().map_or(fits_f32, |name| name == "f32") {
+    let results = match arguments.precision.map_or(fits_f32, |given| given == Precision::F32) {
         true => sum::<f32>(bodies, &arguments, choice),
         false => sum::<f64>(bodies, &arguments, choice),
     };

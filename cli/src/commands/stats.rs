@@ -7,7 +7,7 @@ use selp::reduce::{QuantileMethod, QuantileSearch, Reductions, Stats};
 use selp::{DType, Expr, Formula, Value};
 
 use crate::device::DeviceChoice;
-use crate::source::{Channel, Source, SourceArguments, SourceOptions};
+use crate::source::{Channel, Filter, Source, SourceArguments, SourceOptions};
 
 /// Print the statistics of an array or a formula, skipping NaN and nodata
 #[derive(clap::Args)]
@@ -15,16 +15,19 @@ use crate::source::{Channel, Source, SourceArguments, SourceOptions};
 pub struct Arguments {
     #[command(flatten)]
     source: SourceArguments,
+
     /// Also find these exact quantiles, each from 0 to 1. The input may be read several times
     #[arg(long, value_name = "P,...", value_delimiter = ',', allow_hyphen_values = true)]
     quantiles: Vec<f64>,
+
     /// What a quantile is where it falls between two values
     #[arg(long, value_name = "METHOD", default_value = "linear")]
     quantile_method: Method,
-    /// Take only the elements for which this holds. A file's values are called x
-    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
-    condition: Option<String>,
-    /// Print one JSON object
+
+    #[command(flatten)]
+    filter: Filter,
+
+    /// Print JSON in place of a table
     #[arg(long)]
     json: bool,
 }
@@ -56,7 +59,8 @@ struct Findings {
 
 pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let search = QuantileSearch::new(&arguments.quantiles, arguments.quantile_method.into())?;
-    let options = SourceOptions { condition: arguments.condition.as_deref(), ..Default::default() };
+    let condition = arguments.filter.condition.as_deref();
+    let options = SourceOptions { condition, ..SourceOptions::default() };
     let mut source = Source::open(&arguments.source, options, choice)?;
     let findings = measure(&mut source, search)?;
 

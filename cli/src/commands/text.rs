@@ -1,12 +1,13 @@
 //! `selp text`: an array as decimal text, a piece at a time.
 
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use selp::text::{Csv, max_len, slots};
 
 use crate::device::DeviceChoice;
+use crate::formats::Format;
 use crate::source::{Source, SourceArguments, SourceOptions};
 use crate::staging::{StagedFile, commit};
 
@@ -21,23 +22,27 @@ pub struct Arguments {
     #[command(flatten)]
     source: SourceArguments,
 
-    /// What parts the values of a row: at most 8 bytes, with \t for a tab
-    #[arg(long = "sep", default_value = ",", value_name = "TEXT", allow_hyphen_values = true)]
-    separator: String,
+    /// What parts the values of a row: at most 8 bytes, with \t for a tab [default: a comma, or a tab in a .tsv]
+    #[arg(long = "sep", value_name = "TEXT", allow_hyphen_values = true)]
+    separator: Option<String>,
 
     /// Print only this element, given an index for each axis, counted from 0
     #[arg(long, value_name = "ROW,COL", value_delimiter = ',', action = clap::ArgAction::Set)]
     at: Option<Vec<usize>>,
 
-    /// The file to write, in place of stdout
+    /// The file to write, or - for stdout, which is the default
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
-    let csv = Csv::new().separator(&arguments.separator.replace("\\t", "\t"))?;
+    let path = arguments.output.as_deref().filter(|path| path.as_os_str() != "-");
+    let usual = path.map_or(Ok(","), usual_separator)?;
+    let separator = arguments.separator.as_deref().unwrap_or(usual).replace("\\t", "\t");
+    ensure!(!separator.is_empty(), "--sep is empty, so the values of a row would run together");
+    let csv = Csv::new().separator(&separator)?;
     let options = SourceOptions {
-        hides_progress: arguments.output.is_none() && std::io::stdout().is_terminal(),
+        hides_progress: path.is_none() && std::io::stdout().is_terminal(),
         extra_bytes: MOST_BYTES_A_VALUE,
         ..SourceOptions::default()
     };
@@ -50,7 +55,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         Some(index) => print_one(&mut source, index, width, out),
         None => print_all(&mut source, csv, out),
     };
-    let Some(path) = &arguments.output else {
+    let Some(path) = path else {
         let mut stdout = std::io::stdout().lock();
         return print(&mut |text| {
             stdout.write_all(text).and_then(|()| stdout.flush()).context("cannot write to stdout")
@@ -62,6 +67,15 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         file.write_all(text).with_context(|| format!("cannot write {}", path.display()))
     })?;
     commit(vec![staged])
+}
+
+/// Text may have any ending but that of another format.
+fn usual_separator(path: &Path) -> Result<&'static str> {
+    match Format::of(path) {
+        Ok(Format::Tsv) => Ok("\t"),
+        Ok(Format::Csv) | Err(_) => Ok(","),
+        Ok(_) => bail!("{} is no name for text: write it with `selp eval`", path.display()),
+    }
 }
 
 fn print_all(

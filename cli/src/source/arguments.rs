@@ -6,10 +6,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
 use encoding_rs_io::DecodeReaderBytes;
+use selp::Precision;
 
-use crate::arguments::{Nodata, Setting};
+use crate::arguments::{Nodata, Setting, precision_parser};
 use crate::formats::Number;
 use crate::limits;
 
@@ -32,8 +33,8 @@ pub struct ProgramArguments {
     pub(super) tables: Vec<OsString>,
 
     /// The precision of all arithmetic [default: f32 if it holds every input exactly]
-    #[arg(long, value_parser = ["f32", "f64"])]
-    pub(super) precision: Option<String>,
+    #[arg(long, value_parser = precision_parser())]
+    pub(super) precision: Option<Precision>,
 
     /// Make each / a div_or_zero, and each * a mul_or_zero
     #[arg(long)]
@@ -47,13 +48,21 @@ pub struct ProgramArguments {
 /// SOURCE: a file, or a program's last statement.
 #[derive(Args)]
 pub struct SourceArguments {
-    /// A file to read in place of a program; --where calls its values `x`
+    /// A file to read in place of a program: .tif, .npy, .png, .csv or .tsv
     #[arg(value_name = "PATH[:BAND]", conflicts_with_all = ["expression", "file"])]
-    #[arg(required_unless_present_any = ["expression", "file"])]
+    #[arg(required_unless_present_any = ["expression", "file"], value_hint = ValueHint::FilePath)]
     pub(super) path: Option<OsString>,
 
     #[command(flatten)]
     pub(super) program: ProgramArguments,
+}
+
+/// `--where`.
+#[derive(Args)]
+pub struct Filter {
+    /// Take only the elements for which this holds; a PATH's values are called `x`
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    pub condition: Option<String>,
 }
 
 enum Part {

@@ -18,6 +18,7 @@ use crate::report::{self, Progress};
 
 /// Bytes in a piece, over all inputs and outputs. Two pieces are in memory at a time.
 const PIECE_BYTES: usize = 64 << 20;
+pub const PIECE_BYTES_VARIABLE: &str = "SELP_PIECE_BYTES";
 
 /// Elements times statements, for each thread, from which `--device auto` takes a GPU. A thread
 /// needs about as long for so many as a GPU needs to open and close: 0.4 s.
@@ -128,8 +129,7 @@ impl Job {
         let mut scope = Scope {
             scalars: arguments.scalars.iter().map(scalar).collect::<Result<_>>()?,
             tables: Vec::new(),
-            precision: (arguments.precision.as_deref())
-                .map(|name| if name == "f32" { Precision::F32 } else { Precision::F64 }),
+            precision: arguments.precision,
             zero_safe: arguments.zero_safe,
             program,
             inputs,
@@ -161,8 +161,10 @@ impl Job {
 
     /// Elements in a piece: whole blocks of every file where that fits, so none is split.
     fn piece_len(&self, sink: &Sink) -> Result<usize> {
-        let budget = match std::env::var("SELP_PIECE_BYTES") {
-            Ok(text) => text.parse().context("SELP_PIECE_BYTES is not a number of bytes")?,
+        let budget = match std::env::var(PIECE_BYTES_VARIABLE) {
+            Ok(text) => text.parse().with_context(|| {
+                format!("{PIECE_BYTES_VARIABLE} is {text:?}, and not a number of bytes")
+            })?,
             Err(_) => PIECE_BYTES,
         };
         let dtypes = self.scope.inputs.iter().map(|input| &input.dtype).chain(sink.dtypes);

@@ -11,9 +11,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use selp::{Bindings, DType, Device, Expr, Formula, Program, View};
 
-pub use self::arguments::{ProgramArguments, SourceArguments};
+pub use self::arguments::{Filter, ProgramArguments, SourceArguments};
 use self::files::Files;
-pub use self::job::{Job, Scope, Sink};
+pub use self::job::{Job, PIECE_BYTES_VARIABLE, Scope, Sink};
 use crate::arguments::split_band;
 use crate::device::DeviceChoice;
 use crate::{limits, report};

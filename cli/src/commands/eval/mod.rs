@@ -1,6 +1,7 @@
 //! `selp eval`: a program's layers, written to files by one kernel a piece.
 
 mod output;
+mod types;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,10 +9,12 @@ use std::io::Write;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueHint;
 use rayon::prelude::*;
 use selp::{DType, Formula, Pass, Value, View};
 
-use self::output::{Output, Type};
+use self::output::Output;
+use self::types::Type;
 use crate::arguments::{Nodata, Setting};
 use crate::device::DeviceChoice;
 use crate::source::{Job, ProgramArguments, Sink, rounding_warning};
@@ -29,14 +32,14 @@ pub struct Arguments {
     program: ProgramArguments,
 
     /// Where a layer goes, the last by default: .tif, .npy, .csv, .tsv, or .png for a map
-    #[arg(short, long = "output", value_name = "[NAME=]PATH")]
+    #[arg(short, long = "output", value_name = "[NAME=]PATH", value_hint = ValueHint::FilePath)]
     outputs: Vec<OsString>,
 
-    /// The type of one output or of all: u8 to u64, i8 to i64, f32, f64, cf32 or cf64
-    #[arg(long = "type", value_name = "[NAME=]TYPE")]
+    /// The type of one output or of all
+    #[arg(long = "type", value_name = "[NAME=]TYPE", value_parser = Type::parser())]
     types: Vec<Setting<Type>>,
 
-    /// What one output or all store for nodata [default for floats: nan]
+    /// What one output or all store for nodata; `none` to declare none [default for floats: nan]
     #[arg(long, value_name = "[NAME=]VALUE", allow_hyphen_values = true)]
     nodata: Vec<Setting<Nodata>>,
 

@@ -3,37 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
 use selp::{DType, Expr, Formula, Layer, Layers};
 
 use super::Arguments;
+use super::types::Type;
 use crate::arguments::{Nodata, Setting, split_name};
 use crate::formats::{self, Format, Number, Writer};
 use crate::report;
 use crate::source::{Job, Scope};
 use crate::staging::StagedFile;
-
-/// A type by selp's name, NumPy's or GDAL's.
-#[derive(Clone, Copy)]
-pub struct Type(DType);
-
-impl FromStr for Type {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let spellings = [("byte", "u8"), ("uint", "u"), ("int", "i"), ("float", "f")];
-        let spellings =
-            spellings.into_iter().chain([("complex64", "cf32"), ("complex128", "cf64")]);
-        let name =
-            spellings.fold(text.to_lowercase(), |name, (long, short)| name.replace(long, short));
-        let storable = || DType::ALL.iter().copied().filter(|&dtype| dtype != DType::Bool);
-        storable().find(|dtype| dtype.name() == name).map(Self).ok_or_else(|| {
-            format!("use one of {}", storable().map(DType::name).collect::<Vec<_>>().join(", "))
-        })
-    }
-}
 
 pub struct Output {
     pub path: PathBuf,
