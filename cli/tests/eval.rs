@@ -118,6 +118,19 @@ fn parts_join_in_order_and_paths_may_hold_anything() {
 }
 
 #[test]
+fn npy_headers_of_other_programs_are_read() {
+    let folder = Folder::new();
+    for header in [
+        "{'descr': '>i2', 'fortran_order': True, 'shape': (2L, 2L), }",
+        r#"{"shape":(2,2),"fortran_order" : True,"descr":">i2"}"#,
+    ] {
+        let start = [&b"\x93NUMPY\x02\x00"[..], &[header.len() as u8, 0, 0, 0]].concat();
+        folder.write("a.npy", [&start, header.as_bytes(), &[0, 1, 0, 2, 0, 3, 0, 4]].concat());
+        assert_eq!(folder.run("text a.npy").stdout, "1,3\n2,4\n", "{header}");
+    }
+}
+
+#[test]
 fn results_do_not_depend_on_the_size_of_a_piece() {
     let mut folder = Folder::new();
     let values: Vec<i32> = (0..300 * 41).map(|index| index % 1009).collect();
