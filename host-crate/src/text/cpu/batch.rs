@@ -2,7 +2,7 @@
 //! place by moves of one size, each of which overwrites what the one before overshot.
 
 use selp_kernels::scalar::text::Decimal;
-use selp_kernels::scalar::{Number, cast};
+use selp_kernels::scalar::{DType, Number, cast};
 
 /// The most values in a batch. Their characters stay in the first cache.
 pub(super) const BATCH: usize = 256;
@@ -71,6 +71,9 @@ impl Batch {
             return self.spell(&halves[..values.len()], valid);
         }
         (self.stride, self.count) = (size_of::<T::Words>(), values.len());
+        if matches!(T::DTYPE, DType::U64 | DType::I64) {
+            return self.spell_in_groups(values, valid);
+        }
         let places = self.characters.chunks_exact_mut(size_of::<T::Words>());
         let texts = places.zip(&mut self.lens).zip(&mut self.negative);
         for (((place, len), negative), (x, &valid)) in texts.zip(values.iter().zip(valid)) {
@@ -80,6 +83,37 @@ impl Batch {
                 *bytes = word.to_le_bytes();
             }
             (*len, *negative) = (full_len as u8 * u8::from(valid), text.negative & valid);
+        }
+    }
+
+    /// No vector instruction divides 64-bit integers. So a scalar loop only cuts them into three
+    /// groups of seven digits, and those are spelled as `u32`s, several at once.
+    #[inline(always)]
+    fn spell_in_groups<T: Narrowing>(&mut self, values: &[T], valid: &[bool]) {
+        const BASE: u64 = 10_000_000;
+        let mut groups = [[0u32; BATCH]; 3];
+        for (nth, (&x, &valid)) in values.iter().zip(valid).enumerate().take(BATCH) {
+            let negative = T::SIGNED && cast::<T, i64>(x) < 0;
+            let size = if T::SIGNED { cast::<T, i64>(x).unsigned_abs() } else { cast(x) };
+            let upper = size / BASE;
+            groups[0][nth] = (upper / BASE) as u32;
+            groups[1][nth] = (upper % BASE) as u32;
+            groups[2][nth] = (size % BASE) as u32;
+            self.lens[nth] = x.draft().1 as u8 * u8::from(valid);
+            self.negative[nth] = negative & valid;
+        }
+        for (group, start) in groups.iter().zip([2, 9, 16]) {
+            let mut texts = [[0; 2]; BATCH];
+            for (text, &x) in texts.iter_mut().zip(&group[..values.len()]) {
+                // The limit changes nothing, and spares the work for higher digits.
+                *text = last_seven(x.min(BASE as u32 - 1));
+            }
+            // Each group overwrites the spare byte of the one before.
+            for (place, text) in
+                self.characters.chunks_exact_mut(size_of::<T::Words>()).zip(&texts[..values.len()])
+            {
+                place[start..][..8].copy_from_slice(bytemuck::bytes_of(text));
+            }
         }
     }
 
@@ -99,4 +133,12 @@ impl Batch {
         window[len..][..N].copy_from_slice(&after);
         len
     }
+}
+
+/// The last seven digits of `x`, leading zeros too, and a spare byte.
+#[inline(always)]
+fn last_seven<T: Decimal>(x: T) -> [u32; 2] {
+    let (draft, len) = x.draft();
+    let words = T::spell(draft, len).words;
+    *words.as_ref().last_chunk().expect("a group has more than one word")
 }
