@@ -32,10 +32,12 @@ pub enum ErrorKind {
     Cancelled,
     /// The device has too little memory. It still works.
     OutOfMemory,
-    /// The GPU that was asked for is not there, or this build has no GPU back end.
+    /// The GPU that was asked for is not there or is too old, or this build has no GPU back end.
     NoDevice,
-    /// The NVIDIA driver reported a fault.
+    /// The NVIDIA driver is too old, or refused a call.
     Driver,
+    /// A kernel faulted. The GPU's arrays are lost, and this process cannot use it again.
+    DeviceLost,
 }
 
 /// A result with selp's [`Error`].

@@ -21,7 +21,12 @@ pub(crate) enum Allocation {
 impl Allocation {
     pub fn zeroed(bytes: usize) -> Result<Self> {
         if bytes < MAPPED_FROM {
-            return Ok(Self::on_heap(bytes));
+            let (mut lines, count) = (Vec::new(), bytes.div_ceil(size_of::<CacheLine>()));
+            if lines.try_reserve_exact(count).is_err() {
+                fail!(OutOfMemory, "the host cannot allocate {bytes} bytes");
+            }
+            lines.resize(count, CacheLine([0; 64]));
+            return Ok(Self::Small(lines));
         }
         let map = match MmapMut::map_anon(bytes) {
             Ok(map) => map,
@@ -33,6 +38,7 @@ impl Allocation {
         Ok(Self::Mapped(map))
     }
 
+    /// For a little scratch memory. Like a `Vec`, it aborts where there is none.
     pub fn on_heap(bytes: usize) -> Self {
         Self::Small(vec![CacheLine([0; 64]); bytes.div_ceil(size_of::<CacheLine>())])
     }

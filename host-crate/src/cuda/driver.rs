@@ -23,6 +23,7 @@ impl Code {
     pub const STUB_LIBRARY: Self = Self(34);
     pub const NO_DEVICE: Self = Self(100);
     pub const UNSUPPORTED_PTX_VERSION: Self = Self(222);
+    pub const SYSTEM_DRIVER_MISMATCH: Self = Self(803);
 
     /// An error that says what could not be done: `doing` follows "cannot".
     pub fn check(self, doing: &str) -> Result<()> {
@@ -30,12 +31,30 @@ impl Code {
             Self::SUCCESS => return Ok(()),
             Self::OUT_OF_MEMORY => ErrorKind::OutOfMemory,
             Self::NO_DEVICE | Self::STUB_LIBRARY => ErrorKind::NoDevice,
+            _ if self.is_sticky() => ErrorKind::DeviceLost,
             _ => ErrorKind::Driver,
         };
-        Err(Error::new(
-            kind,
-            format!("cannot {doing}: {} (CUDA error {})", self.describe(), self.0),
-        ))
+        let (cause, code, advice) = (self.describe(), self.0, self.advice());
+        Err(Error::new(kind, format!("cannot {doing}: {cause} (CUDA error {code}){advice}")))
+    }
+
+    /// The faults of a running kernel, which the driver then gives for all further work.
+    fn is_sticky(self) -> bool {
+        matches!(self.0, 226 | 700 | 702 | 710 | 714..=719 | 721)
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::NO_DEVICE if std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() => {
+                "; CUDA_VISIBLE_DEVICES is set, and may hide it"
+            }
+            Self::UNSUPPORTED_PTX_VERSION => "; update the driver",
+            Self::SYSTEM_DRIVER_MISMATCH => "; if the driver was just updated, restart the machine",
+            _ if self.is_sticky() => {
+                "; an earlier kernel faulted, so restart the process to use the GPU again"
+            }
+            _ => "",
+        }
     }
 
     fn describe(self) -> String {
@@ -61,6 +80,7 @@ impl Code {
 unsafe extern "C" {
     fn cuGetErrorString(code: Code, text: *mut *const c_char) -> Code;
     pub fn cuInit(flags: c_uint) -> Code;
+    pub fn cuDriverGetVersion(version: *mut c_int) -> Code;
     pub fn cuDeviceGetAttribute(value: *mut c_int, attribute: c_uint, device: CUdevice) -> Code;
     pub fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice) -> Code;
     pub fn cuDevicePrimaryCtxRelease_v2(device: CUdevice) -> Code;

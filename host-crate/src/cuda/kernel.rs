@@ -66,8 +66,16 @@ unsafe impl Sync for Kernel {}
 impl Kernel {
     /// Has the driver assemble `text`, and finds the kernel `name` in it.
     pub fn load(queue: &Arc<Queue>, name: &str, text: &str) -> Result<Self> {
-        let (Ok(c_name), Ok(c_text), Some(parameter_sizes)) =
-            (CString::new(name), CString::new(text), parameter_sizes(text, name))
+        // Code takes device memory too.
+        queue.with_room(|| Self::try_load(queue, name, text))
+    }
+
+    fn try_load(queue: &Arc<Queue>, name: &str, text: &str) -> Result<Self> {
+        // Compilers that give a C string end it with a NUL.
+        let Ok(c_text) = CString::new(text.trim_end_matches('\0')) else {
+            fail!(Argument, "PTX is text, and this has a NUL inside it");
+        };
+        let (Ok(c_name), Some(parameter_sizes)) = (CString::new(name), parameter_sizes(text, name))
         else {
             fail!(Argument, "the PTX has no kernel `{name}`");
         };
@@ -114,18 +122,18 @@ impl Kernel {
     pub fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32> {
         self.queue.bind()?;
         self.allow_shared(shared_bytes)?;
-        let (mut each, threads, shared) = (0, threads as i32, shared_bytes as usize);
+        let (mut each, shared) = (0, shared_bytes as usize);
         // SAFETY: the function is loaded.
         unsafe {
             driver::cuOccupancyMaxActiveBlocksPerMultiprocessor(
                 &mut each,
                 self.function,
-                threads,
+                threads as i32,
                 shared,
             )
         }
         .check("size a grid")?;
-        Ok(each.max(1) as u32 * self.queue.limits.multiprocessors)
+        Ok(self.queue.limits.resident_blocks(each as u32, threads, shared_bytes))
     }
 
     /// Queues the kernel. The parameters' number and sizes are checked against the PTX.
@@ -145,7 +153,6 @@ impl Kernel {
         let Launch { blocks, threads, shared_bytes } = launch;
         let stream = self.queue.bind()?;
         self.allow_shared(shared_bytes)?;
-        self.queue.note(|activity| activity.launches += 1);
         // SAFETY: the caller's contract. The driver copies the parameters before it returns.
         unsafe {
             let (function, pointers) = (self.function, pointers.as_ptr());
@@ -163,7 +170,9 @@ impl Kernel {
                 null_mut(),
             )
         }
-        .check("launch a kernel")
+        .check("launch a kernel")?;
+        self.queue.note(|activity| activity.launches += 1);
+        Ok(())
     }
 }
 
@@ -218,7 +227,7 @@ fn parameter_sizes(text: &str, name: &str) -> Option<Vec<usize>> {
             Some((_, count)) => count.split_once(']')?.0.parse().ok()?,
             None => 1,
         };
-        Some(declaration.split_whitespace().find_map(bits)? / 8 * count)
+        (declaration.split_whitespace().find_map(bits)? / 8).checked_mul(count)
     };
     list.split_once(')')?.0.split(".param").skip(1).map(size).collect()
 }

@@ -8,8 +8,8 @@ use cust::sys::{self, CUmemoryPool};
 use super::card::Limits;
 use super::driver::{self, Code};
 use super::queue::Queue;
-use crate::Result;
 use crate::error::fail;
+use crate::{ErrorKind, Result};
 
 /// A pool of our own, so that tuning it changes nothing for other CUDA code in the process.
 pub(super) struct Pool(CUmemoryPool);
@@ -57,7 +57,7 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     pub fn new(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {
-        let address = if bytes == 0 { 0 } else { allocate(queue, bytes)? };
+        let address = if bytes == 0 { 0 } else { queue.with_room(|| allocate(queue, bytes))? };
         queue.note(|activity| activity.bytes_allocated += bytes as u64);
         Ok(Self { queue: queue.clone(), address })
     }
@@ -67,25 +67,33 @@ impl Allocation {
     }
 }
 
+impl Queue {
+    /// Runs `attempt`, and again with the pool emptied if device memory ran out. What was freed may
+    /// still be queued, or be kept by the pool in pieces that are too small.
+    pub(super) fn with_room<R>(&self, attempt: impl Fn() -> Result<R>) -> Result<R> {
+        match (attempt(), &self.pool) {
+            (Err(error), Some(pool)) if error.kind() == ErrorKind::OutOfMemory => {
+                self.synchronize()?;
+                // SAFETY: the pool is alive.
+                unsafe { driver::cuMemPoolTrimTo(pool.0, 0) }.check("free GPU memory")?;
+                attempt()
+            }
+            (outcome, _) => outcome,
+        }
+    }
+}
+
 fn allocate(queue: &Queue, bytes: usize) -> Result<u64> {
     const DOING: &str = "allocate GPU memory";
     let (stream, mut address) = (queue.bind()?, 0);
     // SAFETY: the context is current, and the pool and the stream are alive.
-    let mut attempt = || unsafe {
+    let code = unsafe {
         match &queue.pool {
             _ if bytes > queue.limits.memory => Code::OUT_OF_MEMORY,
             Some(pool) => driver::cuMemAllocFromPoolAsync(&mut address, bytes, pool.0, stream),
             None => driver::cuMemAlloc_v2(&mut address, bytes),
         }
     };
-    let mut code = attempt();
-    if let (Code::OUT_OF_MEMORY, Some(pool)) = (code, &queue.pool) {
-        // What the pool keeps may be in pieces that are too small.
-        queue.synchronize()?;
-        // SAFETY: the pool is alive.
-        unsafe { driver::cuMemPoolTrimTo(pool.0, 0) }.check(DOING)?;
-        code = attempt();
-    }
     if code == Code::OUT_OF_MEMORY {
         let (mut free, mut total) = (0, 0);
         // SAFETY: the driver writes two sizes.

@@ -60,9 +60,11 @@ impl Gpu {
     /// `borrowed` is a stream that outlives the queue.
     pub unsafe fn new(index: usize, borrowed: Option<cust::sys::CUstream>) -> Result<Arc<Self>> {
         let card = card::find(index)?;
+        let name = card.name().map_err(card::from_cust)?;
         Ok(Arc::new(Self {
             index,
-            name: card.name().map_err(card::from_cust)?,
+            // Else an error about two devices would name the same one twice.
+            name: if borrowed.is_some() { name + ", on a borrowed stream" } else { name },
             // SAFETY: the caller's contract.
             queue: Arc::new(unsafe { Queue::new(card, borrowed)? }),
             inboxes: Default::default(),

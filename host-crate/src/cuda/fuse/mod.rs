@@ -59,6 +59,8 @@ impl Fused<'_> {
     /// # Safety
     /// The launch and `own` meet the sink's contract.
     pub unsafe fn launch<P>(&self, blocks: u32, shared_bytes: u32, own: &P) -> Result<()> {
+        // A plan leaves this much of the 4 KiB that parameters may have.
+        const { assert!(size_of::<Tiling>() + size_of::<P>() <= 256) };
         // PTX has no empty parameter, so the glue declares at least one word.
         let arguments = if self.job.arguments.is_empty() { &[0] } else { &self.job.arguments[..] };
         let parameters =
