@@ -44,7 +44,10 @@ pub struct Activity {
 }
 
 impl Device {
-    /// The first GPU, or the CPU where there is none or the feature `cuda` is off.
+    /// The first GPU, or the CPU where there is none, it is too old, or the feature `cuda` is off.
+    ///
+    /// # Errors
+    /// If there is a GPU, but its driver is too old or does not work.
     pub fn auto() -> Result<Self> {
         match Self::gpu(0) {
             Err(error) if error.kind() == ErrorKind::NoDevice => Ok(Self::cpu()),
@@ -68,7 +71,7 @@ impl Device {
         )
     }
 
-    /// The names of the GPUs that [`gpu`](Self::gpu) can open, by index. It opens none.
+    /// The names of the GPUs that the driver sees, by index, too old ones included. It opens none.
     pub fn gpu_names() -> Result<Vec<String>> {
         #[cfg(feature = "cuda")]
         return crate::cuda::gpu_names();

@@ -43,7 +43,8 @@ use crate::{Device, Element, Kind, Result, View, ViewMut};
 /// If the stream is not of that GPU's primary context, or is the per-thread default stream.
 ///
 /// # Safety
-/// `stream` is a stream, and outlives the device and every array, view and kernel made from it.
+/// `stream` is a stream, and outlives the device and all that keeps it open: its arrays, views,
+/// kernels, histograms and host buffers, and any [`Bins`](crate::histogram::Bins) used on it.
 pub unsafe fn device_on_stream(index: usize, stream: *mut c_void) -> Result<Device> {
     // SAFETY: the caller's contract.
     let gpu = unsafe { Gpu::new(index, Some(stream.cast()))? };
