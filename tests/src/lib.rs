@@ -1,10 +1,14 @@
 //! What the test suites share.
 
+mod alone;
 mod samples;
+#[cfg(feature = "cuda")]
+pub mod tour;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+pub use alone::is_alone;
 use proptest::test_runner::{Config, RngSeed};
 pub use samples::{Sample, assert_same, samples};
 use selp::Device;

@@ -8,6 +8,7 @@ mod example;
 mod nvvm;
 mod process;
 mod ptx;
+mod stand_in;
 mod suites;
 mod toolchain;
 
@@ -32,6 +33,8 @@ enum Task {
     Example(example::Options),
     /// Run the tests, with the GPU suite where there is a driver.
     Test(suites::Options),
+    /// Test the GPU back end's faults and limits against a stand-in for the driver.
+    StandIn(stand_in::Options),
     /// Run the benchmarks with their peers, on the GPU too where there is a driver.
     Bench(suites::Options),
     /// Gather tests, benchmarks and the command line for a GPU machine that has no Rust.
@@ -54,6 +57,7 @@ fn main() -> ExitCode {
         Task::Api(options) => api::run(&options),
         Task::Example(options) => example::run(&options),
         Task::Test(options) => suites::test(&options),
+        Task::StandIn(options) => stand_in::run(&options),
         Task::Bench(options) => suites::bench(&options),
         Task::Bundle(options) => bundle::run(&options),
     };

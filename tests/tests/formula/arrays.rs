@@ -148,16 +148,6 @@ fn a_scalar_fills_an_output_or_is_one_value() {
 }
 
 #[test]
-fn too_little_memory_is_an_error_after_which_the_device_works() {
-    for device in devices() {
-        for shape in [&[1 << 58][..], &[usize::MAX, 2]] {
-            assert_eq!(device.zeros::<f32>(shape).unwrap_err().kind(), ErrorKind::OutOfMemory);
-        }
-        assert_eq!(device.upload(&[1.0, 2.0]).unwrap().gt(1.5).count().unwrap(), 1);
-    }
-}
-
-#[test]
 fn more_scalars_than_a_kernel_has_parameters_still_work() {
     for device in devices() {
         let x = device.upload(&[0.5f32, 1.5]).unwrap();
@@ -173,23 +163,4 @@ fn a_graph_past_the_limits_is_an_error_and_overflows_no_stack() {
     assert!(deep.eval().unwrap_err().to_string().contains("50000 steps"));
     let wide = (0..300).fold(0.0f32.expr(), |sum, at| sum + x.slice(at..=at).unwrap());
     assert!(wide.eval().unwrap_err().to_string().contains("224 arrays"));
-}
-
-#[test]
-fn threads_share_a_device_and_its_arrays() {
-    fn shareable<T: Send + Sync>(_: &T) {}
-    for device in devices() {
-        let x = device.upload(&[1.0f32; 3000]).unwrap();
-        let doubled = &x * 2.0;
-        shareable(&(device, &x, x.view(), &doubled, Pass::new(), doubled.eval()));
-        std::thread::scope(|scope| {
-            for nth in 0..16u8 {
-                let doubled = &doubled;
-                scope.spawn(move || {
-                    let found = (doubled + f32::from(nth)).eval().unwrap().download().unwrap();
-                    assert_eq!(found, [2.0 + f32::from(nth); 3000]);
-                });
-            }
-        });
-    }
 }

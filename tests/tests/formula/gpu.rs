@@ -1,29 +1,8 @@
 //! What only a GPU has: kernels to assemble and cache, and indices past 32 bits.
 
-use std::process::Command;
-
 use selp::prelude::*;
-use selp::{Activity, Bindings, ErrorKind, Pass, Program};
-use selp_tests::gpu;
-
-/// Runs the calling test again in a process of its own, and says whether this is that process.
-/// Tests that count what the GPU does cannot share it.
-fn is_alone(variables: &[(&str, &str)]) -> bool {
-    if std::env::var_os("SELP_TEST_ALONE").is_some() {
-        return true;
-    }
-    let name = std::thread::current().name().expect("the harness names its threads").to_owned();
-    let mut test = Command::new(std::env::current_exe().unwrap());
-    let output = test
-        .args(["--exact", &name])
-        .env("SELP_TEST_ALONE", "1")
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let text = String::from_utf8_lossy(&output.stdout);
-    assert!(text.contains("ok. 1 passed"), "{text}");
-    false
-}
+use selp::{Activity, Bindings, Pass, Program};
+use selp_tests::{gpu, is_alone};
 
 /// Kernels assembled, launches, and bytes allocated by `work`.
 fn cost<R>(work: impl FnOnce() -> selp::Result<R>) -> [u64; 3] {
@@ -74,34 +53,6 @@ fn the_cache_drops_the_kernel_that_was_used_longest_ago() {
     };
     assert_eq!((1..=257).map(assembled).sum::<u64>(), 257);
     assert_eq!([257, 2, 1].map(assembled), [0, 0, 1]);
-}
-
-#[test]
-fn with_no_visible_gpu_auto_takes_the_cpu() {
-    if is_alone(&[("CUDA_VISIBLE_DEVICES", "")]) {
-        assert_eq!(Device::gpu(0).unwrap_err().kind(), ErrorKind::NoDevice);
-        assert_eq!(
-            (Device::auto().unwrap(), Device::gpu_names().unwrap()),
-            (Device::cpu(), vec![])
-        );
-    }
-}
-
-#[test]
-fn an_array_outlives_its_device_handle() {
-    if is_alone(&[]) {
-        let array = Device::gpu(0).unwrap().upload(&[2.0f32]).unwrap();
-        let squared = std::thread::spawn(move || (&array * &array).eval().unwrap()).join().unwrap();
-        assert_eq!(squared.download().unwrap(), [4.0]);
-    }
-}
-
-#[test]
-fn devices_are_told_apart() {
-    assert_eq!(&Device::gpu(0).unwrap(), gpu());
-    assert!(Device::gpu(99).unwrap_err().to_string().contains("there is no GPU 99"));
-    let (here, there) = (Device::cpu().upload(&[1.0]).unwrap(), gpu().upload(&[1.0]).unwrap());
-    assert!((&here + &there).eval().unwrap_err().to_string().contains("two devices"));
 }
 
 #[test]
