@@ -8,7 +8,7 @@ use selp::histogram::{Bins, Counts, Histogram, Samples};
 use selp::{DType, Value};
 
 use crate::device::DeviceChoice;
-use crate::formats::Number;
+use crate::formats::{Number, digits};
 use crate::pictures::{Series, check_plot_path, plot_histogram};
 use crate::source::{Channel, Filter, Source, SourceArguments, SourceOptions};
 
@@ -201,8 +201,7 @@ fn write_json(output: &mut impl Write, channels: &[Counted]) -> io::Result<()> {
 fn spell(edge: Number, dtype: DType) -> String {
     match edge {
         Number::Integer(whole) => whole.to_string(),
-        Number::Real(real) if dtype == DType::F32 => ryu::Buffer::new().format(real as f32).into(),
-        Number::Real(real) => ryu::Buffer::new().format(real).into(),
+        Number::Real(real) => digits(real, dtype),
     }
 }
 
@@ -215,12 +214,12 @@ fn write_bars(output: &mut impl Write, channels: &[Counted], dtype: DType) -> io
         let edge = |nth: usize| spell(edges[nth], dtype);
         let width = rows.iter().map(|row| edge(row.start).len().max(edge(row.end).len())).max();
         let (width, tallest) = (width.unwrap_or(0), counts.bins.iter().copied().max().unwrap_or(0));
-        let digits = tallest.to_string().len();
+        let count_width = tallest.to_string().len();
         for row in rows {
             let (lo, hi, count) = (edge(row.start), edge(row.end), counts.bins[row.start]);
             let end = if *is_closed && row.end == counts.bins.len() { ']' } else { ')' };
             let line = format!(
-                "[{lo:>width$}, {hi:>width$}{end}  {count:>digits$}  {}",
+                "[{lo:>width$}, {hi:>width$}{end}  {count:>count_width$}  {}",
                 bar(count, tallest)
             );
             writeln!(output, "{}", line.trim_end())?;

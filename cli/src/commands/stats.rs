@@ -7,6 +7,7 @@ use selp::reduce::{QuantileMethod, QuantileSearch, Reductions, Stats};
 use selp::{DType, Expr, Formula, Value};
 
 use crate::device::DeviceChoice;
+use crate::formats::digits;
 use crate::source::{Channel, Filter, Source, SourceArguments, SourceOptions};
 
 /// Print the statistics of an array or a formula, skipping NaN and nodata
@@ -153,7 +154,7 @@ impl Style {
             Some(Value::Real(real)) if real.is_infinite() && self == Self::Json => {
                 format!("\"{real}\"")
             }
-            Some(Value::Real(real)) if !real.is_nan() => ryu::Buffer::new().format(real).into(),
+            Some(Value::Real(real)) if !real.is_nan() => digits(real, DType::F64),
             Some(Value::Integer(integer)) => integer.to_string(),
             Some(Value::Bool(condition)) => u8::from(condition).to_string(),
             _ => self.undefined(),
@@ -166,7 +167,7 @@ impl Style {
             (Self::Table(DType::F32), Some(Value::Real(real)))
                 if f64::from(real as f32) == real =>
             {
-                ryu::Buffer::new().format(real as f32).into()
+                digits(real, DType::F32)
             }
             _ => self.number(sample),
         }

@@ -8,11 +8,9 @@ use selp::text::{Csv, max_len, slots};
 
 use crate::device::DeviceChoice;
 use crate::formats::Format;
+use crate::formats::table::Printer;
 use crate::source::{Source, SourceArguments, SourceOptions};
 use crate::staging::{StagedFile, commit};
-
-/// The longest text of any value, with the longest separator.
-const MOST_BYTES_A_VALUE: usize = 32;
 
 /// Print an array as text: a row a line, and nodata as an empty field
 #[derive(clap::Args)]
@@ -43,7 +41,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let csv = Csv::new().separator(&separator)?;
     let options = SourceOptions {
         hides_progress: path.is_none() && std::io::stdout().is_terminal(),
-        extra_bytes: MOST_BYTES_A_VALUE,
+        extra_bytes: Printer::MOST_BYTES_A_VALUE,
         ..SourceOptions::default()
     };
     let mut source = Source::open(&arguments.source, options, choice)?;
@@ -83,19 +81,8 @@ fn print_all(
     csv: Csv,
     out: &mut dyn FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let columns = if let [_, .., columns] = *source.shape() { columns.max(1) } else { 1 };
-    let (csv, device) = (csv.columns(columns)?, source.device().clone());
-    let (mut on_device, mut on_host) = (device.zeros::<u8>(&[0])?, Vec::new());
-    source.for_each_piece(|range, channels| {
-        let room = range.len() * MOST_BYTES_A_VALUE;
-        if on_device.len() < room {
-            on_device = device.zeros(&[room])?;
-        }
-        let len = csv.after(range.start).format_into(&channels[0].values, &mut on_device)?;
-        on_host.resize(len, 0);
-        on_device.slice(..len)?.download_into(&mut on_host)?;
-        out(&on_host)
-    })
+    let mut printer = Printer::new(source.device(), csv, source.shape())?;
+    source.for_each_piece(|range, channels| out(printer.print(&channels[0].values, range.len())?))
 }
 
 /// Ends the walk through the pieces once the element is printed.

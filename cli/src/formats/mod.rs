@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use selp::DType;
 
-pub use self::number::Number;
+pub use self::number::{Number, digits};
 pub use self::tiff::Georeference;
 use crate::{limits, pictures};
 
@@ -111,8 +111,8 @@ impl Format {
             Self::Npy => Box::new(npy::NpyWriter::new(file, layer)?),
             Self::Tiff => Box::new(tiff::TiffWriter::new(file, layer)?),
             Self::Png => Box::new(pictures::MapWriter::new(file, layer)?),
-            Self::Csv => Box::new(table::GridWriter::new(file, layer, b',')),
-            Self::Tsv => Box::new(table::GridWriter::new(file, layer, b'\t')),
+            Self::Csv => Box::new(table::GridWriter::new(file, layer, ",")?),
+            Self::Tsv => Box::new(table::GridWriter::new(file, layer, "\t")?),
         })
     }
 }

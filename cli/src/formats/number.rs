@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use bytemuck::pod_read_unaligned as read;
 use selp::DType;
+use selp::scalar::text::decimal;
 
 /// A number that keeps every digit of a 64-bit integer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,6 +83,14 @@ impl Number {
     }
 }
 
+/// The shortest digits that read back as `real`, in the precision of `dtype`.
+pub fn digits(real: f64, dtype: DType) -> String {
+    match dtype {
+        DType::F32 | DType::ComplexF32 => decimal(real as f32).as_str().into(),
+        _ => decimal(real).as_str().into(),
+    }
+}
+
 impl FromStr for Number {
     type Err = String;
 
@@ -95,7 +104,7 @@ impl fmt::Display for Number {
         match *self {
             Self::Integer(value) => value.fmt(formatter),
             Self::Real(value) if value.is_nan() => formatter.pad("nan"),
-            Self::Real(value) => formatter.pad(ryu::Buffer::new().format(value)),
+            Self::Real(value) => formatter.pad(decimal(value).as_str()),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A range of values along a line, with round numbers marked on it.
 
+use crate::formats::Number;
+
 #[derive(Clone, Copy)]
 pub struct Axis {
     pub low: f64,
@@ -23,7 +25,7 @@ impl Axis {
         let least_step = self.high / most as f64 - self.low / most as f64;
         let magnitude = self.low.abs().max(self.high.abs());
         if !least_step.is_normal() || least_step < magnitude * 1e-14 {
-            return vec![(self.low, ryu::Buffer::new().format(self.low).into())];
+            return vec![(self.low, Number::Real(self.low).to_string())];
         }
         let power = least_step.log10().floor() as i32;
         let (multiple, power) = [(1, power), (2, power), (5, power), (1, power + 1)]

@@ -17,6 +17,7 @@ use self::output::Output;
 use self::types::Type;
 use crate::arguments::{Nodata, Setting};
 use crate::device::DeviceChoice;
+use crate::formats::digits;
 use crate::source::{Job, ProgramArguments, Sink, rounding_warning};
 use crate::{limits, report, staging};
 
@@ -153,10 +154,7 @@ fn print_single_value(job: &Job, arguments: &Arguments) -> Result<()> {
         "--type and --nodata are for output files: add -o PATH"
     );
     let expr = job.scope.bind(&[])?.last().expr();
-    let narrow = |real: f64| match expr.dtype() {
-        DType::F32 | DType::ComplexF32 => ryu::Buffer::new().format(real as f32).to_owned(),
-        _ => ryu::Buffer::new().format(real).to_owned(),
-    };
+    let narrow = |real| digits(real, expr.dtype());
     let filler =
         (expr.dtype().is_integer() || expr.dtype() == DType::Bool).then_some(Value::Integer(0));
     let dtype = if expr.dtype() == DType::Bool { DType::U8 } else { expr.dtype() };

@@ -12,4 +12,4 @@ mod write;
 
 pub use columns::read_columns;
 pub use grid::open_grid;
-pub use write::GridWriter;
+pub use write::{GridWriter, Printer};
