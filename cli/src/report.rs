@@ -42,7 +42,7 @@ impl Progress {
     }
 }
 
-/// `1 value` or `2 values`.
-pub fn values(count: u64) -> String {
-    format!("{count} value{}", if count == 1 { "" } else { "s" })
+/// Such as `1 value` or `2 values`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -43,6 +43,8 @@ fn every_dialect_gives_the_clean_files_result() {
         ",a,b,c\n0,1.5,-2,3000.25\n1,4,0.125,6\n",
         "\"\",\"a\",\"b\",\"c\"\n\"1\",1.5,-2,3000.25\n\"2\",4,0.125,6\n",
         "site,a,b,c,note\nnorth,1.5,-2,3000.25,checked\nsouth,4,0.125,6,\n",
+        "w,x,y,z,a,b,c\nA,B,C,D,1.5,-2,3000.25\nE,NA,G,H,4,0.125,6\n",
+        "site,North,Field\nyear,2020,May\na,b,c\n1.5,-2,3000.25\n4,0.125,6\n",
         ",0,1,2\n0,1.5,-2,3000.25\n1,4,0.125,6\n",
     ] {
         reads_as(file, CLEAN);
@@ -58,6 +60,7 @@ fn every_dialect_gives_the_clean_files_result() {
 #[test]
 fn whole_numbers_stay_exact() {
     reads_as("1,2\n3,4\n", "1,2\n3,4\n");
+    reads_as("site,depth\nnorth,1\nsouth,2\n", "1\n2\n");
     reads_as("Plot 7\n\n\"1\", \"2\"\n", "1,2\n");
     reads_as("-1\n1152921504606846977\n", "-1\n1152921504606846977\n");
     reads_as("18446744073709551615\n", "18446744073709551615\n");
@@ -72,6 +75,23 @@ fn an_empty_cell_is_missing() {
 }
 
 #[test]
+fn what_is_assumed_or_left_out_is_told() {
+    let folder = Folder::new();
+    for (file, notice) in [
+        ("1\t3.000\n", "line 1: 3.000 is taken to have decimals"),
+        (",\n1,2\n", "the empty rows above line 2"),
+        ("weight\nabout 0.5\n2\n", "its values start on line 3, under \"about 0.5\""),
+    ] {
+        folder.write("in.csv", file);
+        let stderr = folder.run(COPY).stderr;
+        assert!(stderr.contains(&format!("in.csv: {notice}")), "{stderr}");
+    }
+    folder.write("in.csv", "1\nNA\n");
+    let stderr = folder.run("eval -e lookup(t,0) --table t=in.csv").stderr;
+    assert!(stderr.contains("in.csv has 1 missing value, which lookup gives as nan"), "{stderr}");
+}
+
+#[test]
 fn doubt_and_damage_name_the_line_and_the_cause() {
     let folder = Folder::new();
     for (file, words) in [
@@ -82,6 +102,10 @@ fn doubt_and_damage_name_the_line_and_the_cause() {
         ("7\t1,234\n8\t5\n", ["line 1", "decimals or thousands"]),
         ("7;6.000\n8;5\n", ["line 1", "decimals or thousands"]),
         ("a,b,c\n1,2,about 3\n4,5,6\n", ["line 2, column 3", "about 3"]),
+        ("a,b\nabout 1,2\n3,4\n", ["line 2, column 1", "about 1"]),
+        ("site,a\nnorth,1\nsouth,many\neast,3\n", ["line 3, column 2", "many"]),
+        ("lead\n<0.5\n3\n", ["line 2", "<0.5"]),
+        ("site,a\nnorth,1\nsouth,2\nTotal:,3\n", ["line 4", "sum up"]),
         ("1.5;2\n3;4,5\n", ["line 2", "decimal comma"]),
         ("depth\n1,5\n2,25\n", ["line 1", "decimal commas"]),
         ("1,2\n,\n3,4\n", ["line 2", "blank row"]),
@@ -140,6 +164,7 @@ fn the_columns_of_bodies_are_found_by_name() {
     let command = "nbody in.csv -o out.npy --device cpu";
     for file in [
         "0,0,0,3\n0,2,0,0.5\n",
+        "name,x,y,z,mass\n,km,km,km,kg\nSun,0,0,0,3\nEarth,0,2,0,0.5\n",
         "# x y z m\n0 0 0 3\n0 2 0 0.5\n",
         "Run 7;;;;\r\nMass (kg);name;Z;y;X\r\n3;Sun;0;0;0\r\n;;;;\r\n0,5;\"A; B\";0;2;0\r\n",
     ] {
@@ -152,6 +177,9 @@ fn the_columns_of_bodies_are_found_by_name() {
         ("x,y,z\n1,2,3\n", ["line 1", "no column called mass"]),
         ("x,y,z,mass,X\n1,2,3,4,5\n", ["line 1", "more than one column called x"]),
         ("x,y,z,mass\n1,2,3,4\n1,,3,4\n", ["line 3", "no value for y"]),
+        ("name,x,y,z,mass\nSun,,,,\nEarth,1,2,3,4\n", ["line 2", "no value for x"]),
+        ("name,x,y,z,mass\nSun,1,2,3,4\nTotal,1,2,3,4\n", ["line 3", "Total"]),
+        ("x,y,z,mass\n", ["in.csv", "no rows"]),
         ("1,2,3,4,5\n", ["line 1", "no header"]),
     ] {
         folder.write("in.csv", file);

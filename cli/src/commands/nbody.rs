@@ -11,7 +11,7 @@ use selp::{DType, Precision, Real};
 use crate::arguments::{Nodata, precision_parser};
 use crate::device::DeviceChoice;
 use crate::formats::{self, Format, Layer, Number};
-use crate::report::{self, Progress};
+use crate::report::Progress;
 use crate::staging::{self, StagedFile};
 
 const COLUMNS: [&str; 4] = ["x", "y", "z", "mass"];
@@ -144,7 +144,6 @@ impl Bodies {
             return Ok(Self { values, dtype: DType::F64, nodata: None });
         }
         let (description, mut reader) = formats::open(path)?;
-        description.notices.iter().for_each(report::note);
         let (name, dtype, shape) = (path.display(), description.dtype, &description.shape);
         let &[rows, 4] = &shape[..] else {
             bail!("{name} has the shape {shape:?}, and bodies need 4 columns: x, y, z and mass");

@@ -18,7 +18,7 @@ use selp::DType;
 
 pub use self::number::{Number, digits};
 pub use self::tiff::Georeference;
-use crate::{limits, pictures};
+use crate::{limits, pictures, report};
 
 /// What a file holds.
 pub struct Description {
@@ -29,7 +29,7 @@ pub struct Description {
     pub nodata: Vec<Option<Number>>,
     pub georeference: Option<Georeference>,
     /// What the user should know about how the file is read.
-    pub notices: Vec<String>,
+    notices: Vec<String>,
     /// How many rows are decoded together, or `None` where any range is as cheap as another.
     pub block_rows: Option<usize>,
 }
@@ -129,17 +129,23 @@ pub fn beside(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Opens an array in the format that its ending names.
+/// Opens an array in the format that its ending names, and tells the user its notices.
 pub fn open(path: &Path) -> Result<(Description, Box<dyn Reader>)> {
     let failure = || format!("cannot read {}", path.display());
     let file = open_file(path).with_context(failure)?;
-    match Format::of(path)? {
+    let (description, reader) = match Format::of(path)? {
         Format::Npy => npy::open(file),
         Format::Tiff => tiff::open(file, path),
         Format::Png => png::open(file),
         format @ (Format::Csv | Format::Tsv) => table::open_grid(file, format),
     }
-    .with_context(failure)
+    .with_context(failure)?;
+    tell(path, &description.notices);
+    Ok((description, reader))
+}
+
+fn tell(path: &Path, notices: &[String]) {
+    notices.iter().for_each(|notice| report::note(format_args!("{}: {notice}", path.display())));
 }
 
 fn open_file(path: &Path) -> Result<File> {

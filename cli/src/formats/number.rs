@@ -61,6 +61,11 @@ impl Number {
         }
     }
 
+    /// Whether `element` is nodata, where this is the nodata of its type.
+    pub fn marks(self, element: Self) -> bool {
+        self == element || self.to_f64().is_nan() && element.to_f64().is_nan()
+    }
+
     /// The element of type `dtype` that this number names, if there is one.
     pub fn fit(self, dtype: DType) -> Option<Self> {
         let real = self.to_f64();

@@ -41,9 +41,6 @@ impl Files {
             return Ok(index);
         }
         let (description, reader) = formats::open(path)?;
-        for notice in &description.notices {
-            report::note(format_args!("{}: {notice}", path.display()));
-        }
         let offset = layer.saturating_mul(description.shape.iter().skip(1).product());
         self.0.push(OpenFile { path: path.into(), offset, description, reader });
         Ok(self.0.len() - 1)
@@ -143,9 +140,8 @@ impl Files {
 
 /// The type and bytes of a lookup table.
 pub fn read_table(path: &Path) -> Result<(DType, Vec<u8>)> {
-    let (Description { dtype, shape, notices, .. }, mut reader) = formats::open(path)?;
+    let (Description { dtype, shape, nodata, .. }, mut reader) = formats::open(path)?;
     let (len, name) = (shape.iter().product::<usize>(), path.display());
-    notices.iter().for_each(|notice| report::note(format_args!("{name}: {notice}")));
     ensure!(
         shape.iter().filter(|&&axis| axis != 1).count() <= 1,
         "{name} has the shape {shape:?}, but a table is one row or one column"
@@ -157,5 +153,16 @@ pub fn read_table(path: &Path) -> Result<(DType, Vec<u8>)> {
     );
     let mut bytes = vec![0; len * dtype.size()];
     reader.read(0..len, &mut [(0, &mut bytes)]).with_context(|| format!("cannot read {name}"))?;
+    let is_missing = |entry: &&[u8]| {
+        nodata[0].is_some_and(|nodata| nodata.marks(Number::from_bytes(dtype, entry)))
+    };
+    if let (count @ 1.., Some(nodata)) =
+        (bytes.chunks(dtype.size()).filter(is_missing).count(), nodata[0])
+    {
+        let count = report::counted(count as u64, "missing value");
+        report::warning(format_args!(
+            "{name} has {count}, which lookup gives as {nodata}, not as nodata"
+        ));
+    }
     Ok((dtype, bytes))
 }

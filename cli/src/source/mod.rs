@@ -199,7 +199,11 @@ impl Source {
         })?;
         self.has_warned = true;
         for (text, count) in rounded.into_iter().filter(|(_, count)| *count > 0) {
-            report::warning(format_args!("{}: {}", report::values(count), rounding_warning(&text)));
+            report::warning(format_args!(
+                "{}: {}",
+                report::counted(count, "value"),
+                rounding_warning(&text)
+            ));
         }
         Ok(())
     }

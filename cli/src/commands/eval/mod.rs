@@ -114,7 +114,7 @@ pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     staging::commit(staged)?;
     outputs.iter().for_each(Output::warn_of_stale_companions);
     for (warning, count) in warnings.into_iter().filter(|(_, count)| *count > 0) {
-        report::warning(format_args!("{}: {warning}", report::values(count)));
+        report::warning(format_args!("{}: {warning}", report::counted(count, "value")));
     }
     if arguments.timings {
         let [opening, streaming, reading, computing, writing, closing] = [

@@ -47,10 +47,10 @@ impl Cell {
         }
     }
 
-    /// Whether text that is no number was surely meant as one, like `1.2.3` or `12 kg`.
+    /// Whether text that is no number was surely meant as one, like `1.2.3`, `<0.5` or `12 kg`.
     pub fn is_mistyped_number(text: &str) -> bool {
         let digits = text.matches(char::is_numeric).count();
-        let start = text.trim_start_matches(['-', '+', '.', '$', '€', '£', '(']);
+        let start = text.trim_start_matches(|letter| "-+.$€£(<>≤≥~≈ ".contains(letter));
         let numeric = start.starts_with(char::is_numeric);
         numeric && text.chars().filter(|letter| letter.is_alphabetic()).count() <= digits.min(2)
             || text.starts_with('#')
@@ -125,11 +125,13 @@ impl Evidence {
         Ok(cell)
     }
 
-    pub fn decimal_mark(self, separator: u8) -> Result<char> {
+    /// A doubt that is too slight for an error goes in `notices`.
+    pub fn decimal_mark(self, separator: u8, notices: &mut Vec<String>) -> Result<char> {
         // Spreadsheets part cells with semicolons just where the comma is the decimal mark.
-        let (usual, doubt) = match separator {
-            b';' => (',', self.ambiguous_point),
-            _ => ('.', self.ambiguous_comma),
+        let (usual, doubt, slight_doubt) = match separator {
+            b';' => (',', self.ambiguous_point, None),
+            b',' => ('.', self.ambiguous_comma, None),
+            _ => ('.', self.ambiguous_comma, self.ambiguous_point),
         };
         match (self.point, self.comma, doubt) {
             (Some((line, point)), Some((other, comma)), _) => bail!(
@@ -142,7 +144,12 @@ impl Evidence {
                 "line {line}: {text} may have decimals or thousands: save the file with commas \
                  between cells, decimal points, and no thousands separators"
             ),
-            (None, None, None) => Ok(usual),
+            (None, None, None) => {
+                notices.extend(slight_doubt.map(|(line, text)| {
+                    format!("line {line}: {text} is taken to have decimals, and not thousands")
+                }));
+                Ok(usual)
+            }
         }
     }
 }

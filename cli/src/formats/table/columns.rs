@@ -7,7 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::cell::{Cell, Evidence};
 use super::lines::{Row, Rows, find_separator};
-use crate::formats::{Format, open_file};
+use crate::formats::{Format, open_file, tell};
+use crate::report::counted;
+
+const NO_ROWS: &str = "it holds no rows of numbers";
 
 /// Reads the columns called `names`, row after row. A header may have them in any letter case and
 /// order, among others. A table without one must have just these columns, in this order.
@@ -15,18 +18,21 @@ pub fn read_columns(path: &Path, names: &[&str]) -> Result<Vec<f64>> {
     let read = || {
         let file = open_file(path)?;
         let separator = find_separator(&file, Format::of(path).unwrap_or(Format::Csv))?;
-        let layout = Layout::find(Rows::new(&file, separator)?, names)?;
+        let mut notices = Vec::new();
+        let layout = Layout::find(Rows::new(&file, separator)?, names, &mut notices)?;
         let mut evidence = Evidence::default();
         layout.for_each_cell(&file, separator, |text, line, column, name| {
             let cell = evidence.examine(text, line, column)?;
             ensure!(cell.value('.').is_some(), "line {line} has no value for {}", names[name]);
             Ok(())
         })?;
-        let (mark, mut values) = (evidence.decimal_mark(separator)?, Vec::new());
+        let (mark, mut values) = (evidence.decimal_mark(separator, &mut notices)?, Vec::new());
         layout.for_each_cell(&file, separator, |text, _, _, _| {
             values.push(Cell::classify(text).value(mark).map_or(f64::NAN, |value| value.to_f64()));
             Ok(())
         })?;
+        ensure!(!values.is_empty(), NO_ROWS);
+        tell(path, &notices);
         anyhow::Ok(values)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
@@ -63,8 +69,16 @@ fn filled_width(row: &Row) -> usize {
     (0..row.len()).rfind(|&column| !row.cell(column).is_empty()).map_or(0, |last| last + 1)
 }
 
+/// Whether a row is such as `,km,km,km,kg`. A label alone is a row whose values are missing.
+fn names_units(row: &Row) -> bool {
+    let is_word =
+        |cell: &str| Cell::classify(cell) == Cell::Text && !Cell::is_mistyped_number(cell);
+    let filled = || row.cells().filter(|cell| !cell.is_empty());
+    filled().count() > 1 && filled().all(is_word)
+}
+
 impl Layout {
-    fn find(mut rows: Rows, names: &[&str]) -> Result<Self> {
+    fn find(mut rows: Rows, names: &[&str], notices: &mut Vec<String>) -> Result<Self> {
         let wanted = names.join(", ");
         let (mut named, mut heading): (Option<Row>, Option<Row>) = (None, None);
         let mut first_data = None;
@@ -81,9 +95,9 @@ impl Layout {
             } else {
                 ensure!(
                     !row.looks_like_data() || row.line == 1 && row.len() == 1,
-                    "line {} has {} cells, and {wanted} need {}",
+                    "line {} has {}, and {wanted} need {}",
                     row.line,
-                    row.len(),
+                    counted(row.len() as u64, "cell"),
                     names.len()
                 );
                 heading = Some(row.clone());
@@ -97,13 +111,12 @@ impl Layout {
                 _ => bail!("line {line} has more than one column called {name}"),
             };
             let columns = names.iter().map(column).collect::<Result<_>>()?;
-            return Ok(Self {
-                first_line: line + 1,
-                width: (line, filled_width(&header)),
-                columns,
-            });
+            let units = first_data.filter(|row| row.len() == header.len() && names_units(row));
+            notices.extend(units.iter().map(|row| format!("line {} is taken as units", row.line)));
+            let first_line = units.map_or(line, |row| row.line) + 1;
+            return Ok(Self { first_line, width: (line, filled_width(&header)), columns });
         }
-        let first = first_data.context("it holds no rows of numbers")?;
+        let first = first_data.context(NO_ROWS)?;
         let (line, width) = (first.line, filled_width(&first));
         let names_some = |row: &Row| names.iter().any(|name| !candidates(row, name).is_empty());
         if let Some(header) = heading
@@ -141,10 +154,11 @@ impl Layout {
             }
             ensure!(
                 (filled_width(row)..=row.len()).contains(&width),
-                "line {} has {} cells, but line {model} has {width}",
+                "line {} has {}, but line {model} has {width}",
                 row.line,
-                filled_width(row)
+                counted(filled_width(row) as u64, "cell")
             );
+            row.refuse_summary()?;
             for (name, &column) in self.columns.iter().enumerate() {
                 visit(row.cell(column), row.line, column, name)?;
             }

@@ -25,33 +25,25 @@ struct GridReader {
 
 pub fn open_grid(file: File, format: Format) -> Result<(Description, Box<dyn Reader>)> {
     let separator = find_separator(&file, format)?;
-    let (mut rows, mut survey) = (Rows::new(&file, separator)?, Survey::default());
-    while let Some(row) = rows.next_row()? {
-        survey.visit(row)?;
-    }
-
-    let mut notices = Vec::new();
+    let (survey, mut notices) = (Survey::of(&file, separator)?, Vec::new());
     let columns = survey.conclude(separator, &mut notices)?;
     let shape =
         if columns.len() == 1 { vec![survey.rows] } else { vec![survey.rows, columns.len()] };
     let dtype = survey.element_type(&columns);
-    let description = Description {
-        nodata: vec![survey.has_gaps(&columns).then_some(Number::Real(f64::NAN))],
-        block_rows: Some(1),
-        notices,
-        ..Description::plain(dtype, shape)
-    };
+    let nodata = vec![survey.has_gaps(&columns).then_some(Number::Real(f64::NAN))];
     let reader = GridReader {
         rows: Rows::new(&file, separator)?,
         first_line: survey.first_line,
         cells_per_row: survey.width(),
-        mark: survey.evidence.decimal_mark(separator)?,
+        mark: survey.evidence.decimal_mark(separator, &mut notices)?,
         next_row: 0,
         file,
         separator,
         dtype,
         columns,
     };
+    let description =
+        Description { nodata, block_rows: Some(1), notices, ..Description::plain(dtype, shape) };
     Ok((description, Box::new(reader)))
 }
 

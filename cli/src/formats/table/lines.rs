@@ -127,6 +127,23 @@ impl Row {
         self.text.is_empty()
     }
 
+    pub fn has_numbers(&self) -> bool {
+        self.cells().any(|cell| Cell::classify(cell).value('.').is_some())
+    }
+
+    /// Refuses a row that sums up others, which would pass for one of them.
+    pub fn refuse_summary(&self) -> Result<()> {
+        const LABELS: [&str; 7] =
+            ["total", "totals", "subtotal", "grand total", "sum", "mean", "average"];
+        let label = self.cells().find(|cell| !cell.is_empty()).unwrap_or_default();
+        ensure!(
+            !LABELS.iter().any(|word| word.eq_ignore_ascii_case(label.trim_end_matches(':'))),
+            "line {} is labelled {label:?}, and seems to sum up other rows: delete or rename it",
+            self.line
+        );
+        Ok(())
+    }
+
     /// Whether this is a row of values, sound or not, rather than a title or a header.
     pub fn looks_like_data(&self) -> bool {
         let (mut numbers, mut words) = (0, 0);

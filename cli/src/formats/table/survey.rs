@@ -1,11 +1,14 @@
 //! The first pass over a grid: where its values are, and what type holds them.
 
+use std::fs::File;
+
 use anyhow::{Result, bail, ensure};
 use selp::DType;
 
 use super::cell::{Cell, Evidence};
-use super::lines::Row;
+use super::lines::{Row, Rows};
 use crate::formats::Number;
+use crate::report::counted;
 
 /// What a column has held so far.
 #[derive(Clone, Default)]
@@ -27,6 +30,8 @@ pub struct Survey {
     columns: Vec<Column>,
     /// The first line since the last row that might be blank or might be missing values.
     gap: Option<usize>,
+    /// Whether there are such lines between the header and the first row.
+    has_gap_above: bool,
     /// What the first column counts the rows from, if it does.
     index_from: Option<usize>,
     has_reals: bool,
@@ -50,6 +55,27 @@ pub fn holds_values(row: &Row, width: usize) -> bool {
 }
 
 impl Survey {
+    pub fn of(file: &File, separator: u8) -> Result<Self> {
+        let take = |trusts_header| {
+            let (mut rows, mut survey) = (Rows::new(file, separator)?, Self::default());
+            while let Some(row) = rows.next_row()? {
+                survey.visit(row, trusts_header)?;
+            }
+            anyhow::Ok(survey)
+        };
+        // What seemed a header over labelled rows may be a preamble, with the true header below.
+        take(true).or_else(|error| {
+            let is_headed = |survey: &Self| {
+                survey.has_values() && survey.header.as_ref().is_some_and(|row| !row.has_numbers())
+            };
+            take(false).ok().filter(is_headed).ok_or(error)
+        })
+    }
+
+    fn has_values(&self) -> bool {
+        self.columns.iter().any(|column| column.has_values)
+    }
+
     /// Cells in a row of the file.
     pub fn width(&self) -> usize {
         self.columns.len()
@@ -59,11 +85,19 @@ impl Survey {
         self.header.as_ref().filter(|row| row.len() == self.width()).map(|row| row.cell(column))
     }
 
-    pub fn visit(&mut self, row: &Row) -> Result<()> {
-        let has_begun = self.columns.iter().any(|column| column.has_values);
-        if !has_begun && !row.is_blank() {
+    /// Whether a row has a number, and a heading for each cell but perhaps the first.
+    fn fits_header(&self, row: &Row) -> bool {
+        let fits = |header: &Row| {
+            header.len() == row.len() && header.cells().skip(1).all(|cell| !cell.is_empty())
+        };
+        !row.comment && row.has_numbers() && self.header.as_ref().is_some_and(fits)
+    }
+
+    /// With `trusts_header`, a row that fits the header is one of values, however much is text.
+    fn visit(&mut self, row: &Row, trusts_header: bool) -> Result<()> {
+        if !self.has_values() && !row.is_blank() {
             let pandas = self.header.is_none() && numbers_the_columns(row);
-            if pandas || !row.looks_like_data() {
+            if pandas || !(row.looks_like_data() || trusts_header && self.fits_header(row)) {
                 let (header, headings) =
                     (Some(row.clone()), self.headings + usize::from(!row.comment));
                 *self = Self { header, headings, ..Self::default() };
@@ -72,6 +106,7 @@ impl Survey {
         }
         if self.rows == 0 {
             if !holds_values(row, 1) {
+                self.has_gap_above |= !row.comment && row.len() > 1;
                 return Ok(());
             }
             self.begin(row);
@@ -105,14 +140,15 @@ impl Survey {
         }
         ensure!(
             row.len() == width,
-            "line {line} has {} cells, but line {first_line} has {width}",
-            row.len()
+            "line {line} has {}, but line {first_line} has {width}",
+            counted(row.len() as u64, "cell")
         );
         self.index_from =
             self.index_from.filter(|from| row.cell(0).parse() == Ok(from + self.rows));
         self.rows += 1;
         for (index, (text, column)) in row.cells().zip(&mut self.columns).enumerate() {
             if let Some(label) = &column.label {
+                row.refuse_summary()?;
                 // Above a number, the first row's text was a mistake and no label.
                 if Cell::classify(text).value('.').is_some() {
                     self.evidence.examine(label, first_line, index)?;
@@ -144,8 +180,13 @@ impl Survey {
                 header.line
             );
         }
-        if self.headings > 1 {
-            notices.push(format!("its values start on line {first_line}"));
+        if let Some(header) = self.header.as_ref().filter(|_| self.headings > 1) {
+            let heading = header.cells().take(8).collect::<Vec<_>>().join(" ");
+            let heading: String = heading.trim().chars().take(40).collect();
+            notices.push(format!("its values start on line {first_line}, under {heading:?}"));
+        }
+        if self.has_gap_above {
+            notices.push(format!("the empty rows above line {first_line} are left out"));
         }
         if let Some(line) = self.gap.filter(|_| self.width() > 1) {
             notices.push(format!("the empty rows from line {line} on are left out"));
