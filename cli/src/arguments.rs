@@ -31,9 +31,18 @@ pub fn split_name(text: &OsStr) -> Option<(&str, &OsStr)> {
     Some((name.to_str().filter(is_word)?, rest))
 }
 
+/// Expands a leading `~`, which most shells leave alone after `NAME=`.
+pub fn expand_home(path: &OsStr) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
 /// The two sides of a flag's `NAME=PATH`.
-pub fn named_path<'a>(flag: &str, text: &'a OsStr) -> Result<(&'a str, &'a OsStr)> {
-    split_name(text).filter(|(_, path)| !path.is_empty()).with_context(|| {
+pub fn named_path<'a>(flag: &str, text: &'a OsStr) -> Result<(&'a str, PathBuf)> {
+    let named = split_name(text).filter(|(_, path)| !path.is_empty());
+    named.map(|(name, path)| (name, expand_home(path))).with_context(|| {
         format!(
             "{flag} {} is not NAME=PATH: a name has letters, digits and `_`, and no digit first",
             text.display()
@@ -99,9 +108,17 @@ impl FromStr for Nodata {
     }
 }
 
+/// An item of a list, which may have spaces after its commas.
+pub fn list_item<T: FromStr>(text: &str) -> Result<T, T::Err> {
+    text.trim().parse()
+}
+
 pub fn precision_parser() -> impl TypedValueParser<Value = Precision> {
-    let precision = |name: String| if name == "f32" { Precision::F32 } else { Precision::F64 };
-    PossibleValuesParser::new(["f32", "f64"]).map(precision)
+    let words = [("f32", "float32"), ("f64", "float64")];
+    let precision =
+        |word: String| if word.ends_with("32") { Precision::F32 } else { Precision::F64 };
+    PossibleValuesParser::new(words.map(|(word, alias)| PossibleValue::new(word).alias(alias)))
+        .map(precision)
 }
 
 /// A parser that takes more than a list of words, but has such a list for help and completion.

@@ -1,13 +1,20 @@
-//! What goes to stderr: notes, warnings and progress. A closed stderr is no reason to stop.
+//! Results go to stdout; notes, warnings and progress to stderr, whose loss is no reason to stop.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+/// Has `write` print a result.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    write(&mut stdout).and_then(|()| stdout.flush()).context("cannot write to stdout")
+}
+
 pub fn line(text: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{text}");
+    let _ = writeln!(io::stderr(), "{text}");
 }
 
 pub fn note(text: impl Display) {

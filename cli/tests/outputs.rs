@@ -54,6 +54,16 @@ mod unix {
     }
 
     #[test]
+    fn a_tilde_after_a_name_is_the_home_folder() {
+        let folder = Folder::new();
+        fs::create_dir(folder.path("home")).unwrap();
+        folder.write("home/a.csv", "1,2\n");
+        let mut command = folder.command("eval -i a=~/a.csv:1 -e b=a>1 -o b=~/b.csv");
+        assert!(command.env("HOME", folder.path("home")).output().unwrap().status.success());
+        assert_eq!(folder.read_text("home/b.csv"), "0,1\n");
+    }
+
+    #[test]
     fn a_full_disk_keeps_the_earlier_file() {
         let folder = Folder::new();
         let values: Vec<f64> = (0..4096).map(|index| f64::from(index).sqrt()).collect();

@@ -14,7 +14,7 @@ fn stats(folder: &Folder, arguments: &str) -> Value {
 fn every_statistic_of_a_file_as_json_and_as_a_table() {
     let folder = Folder::new();
     folder.save("a.npy", &[2, 3], &[2.0f32, f32::NAN, 8.0, -9.0, 0.0, 2.0]);
-    let arguments = "a.npy --input-nodata -9 --quantiles 1,0.75";
+    let arguments = "a.npy --input-nodata -9 --quantiles '1, 0.75'";
     let expected = json!({
         "count": 4, "missing": 2, "min": 0.0, "max": 8.0, "argmin": [1, 1], "argmax": [0, 2],
         "sum": 12.0, "mean": 3.0, "std": 3.0, "quantiles": [8.0, 3.5],
@@ -42,6 +42,14 @@ fn missing_counts_only_what_meets_the_condition() {
     assert_eq!(json!(names.map(|name| &found[name])), json!([2, 1, [2], [2.5]]));
     let found = stats(&folder, "a.npy --where '2 > 1'");
     assert_eq!(json!(names.map(|name| &found[name])), json!([3, 2, [0], []]));
+}
+
+#[test]
+fn an_assignment_is_no_condition() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[3], &[1u8, 2, 3]);
+    folder.fails("stats a.npy --where x=1", &["--where", "`x`", "=="]);
+    assert_eq!(stats(&folder, "a.npy --where y=2*x;y==4")["sum"], 2);
 }
 
 #[test]

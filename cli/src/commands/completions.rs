@@ -1,12 +1,11 @@
 //! `selp completions`.
 
-use std::io::Write;
-
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::CommandLine;
+use crate::report;
 
 /// Print a script that lets a shell complete selp's commands and flags
 #[derive(clap::Args)]
@@ -23,5 +22,5 @@ pub fn run(arguments: Arguments) -> Result<()> {
     // The generator panics where it cannot write, so it is not given stdout.
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut CommandLine::command(), "selp", &mut script);
-    Ok(std::io::stdout().write_all(&script)?)
+    report::print(|stdout| stdout.write_all(&script))
 }

@@ -1,6 +1,5 @@
 //! `selp demo`: one rule on a made-up scene, checked and timed.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -8,6 +7,7 @@ use selp::prelude::*;
 use selp::{Bindings, Program};
 
 use crate::device::DeviceChoice;
+use crate::report;
 
 const RULE: &str = "enb = ndvi < 0 || lai > 2.99 ? 0.98 : 0.97 + 0.0033 * lai";
 const RUNS: usize = 9;
@@ -63,8 +63,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let wrong = ours.iter().zip(&expected).filter(|(a, b)| a.to_bits() != b.to_bits()).count();
     ensure!(wrong == 0, "{wrong} of {} pixels differ from a plain loop's", ours.len());
     let bytes = (3 * size_of_val(&ours[..])) as f64;
-    Ok(writeln!(
-        std::io::stdout(),
+    let text = format!(
         "rule    {RULE}\n\
          scene   {side} × {side} pixels of f32\n\
          device  {device}\n\
@@ -75,5 +74,6 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         first.as_secs_f64() * 1e3,
         median * 1e3,
         bytes / median / 1e9,
-    )?)
+    );
+    report::print(|stdout| writeln!(stdout, "{text}"))
 }

@@ -1,7 +1,5 @@
 //! `selp devices`.
 
-use std::io::Write;
-
 use anyhow::Result;
 use selp::Device;
 
@@ -16,11 +14,10 @@ use crate::report;
 pub struct Arguments {}
 
 pub fn run(choice: DeviceChoice) -> Result<()> {
-    let mut stdout = std::io::stdout();
-    writeln!(stdout, "{}", Device::cpu())?;
+    report::print(|stdout| writeln!(stdout, "{}", Device::cpu()))?;
     let gpus = Device::gpu_names()?;
     for (index, name) in gpus.iter().enumerate() {
-        writeln!(stdout, "gpu:{index} ({name})")?;
+        report::print(|stdout| writeln!(stdout, "gpu:{index} ({name})"))?;
     }
     if let DeviceChoice::Gpu(index) = choice {
         Device::gpu(index)?;

@@ -1,6 +1,6 @@
 //! `selp hist`: counts in bins, as bars or as JSON.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -10,6 +10,7 @@ use selp::{DType, Value};
 use crate::device::DeviceChoice;
 use crate::formats::{Number, digits};
 use crate::pictures::{Series, check_plot_path, plot_histogram};
+use crate::report;
 use crate::source::{Channel, Filter, Source, SourceArguments, SourceOptions};
 
 /// In all bands together. Their counts and edges then take about 4 GiB.
@@ -125,12 +126,10 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         let series = series.map(|(channel, edges)| Series { counts: &channel.counts.bins, edges });
         plot_histogram(path, source.title(), &series.collect::<Vec<_>>())?;
     }
-    let mut output = BufWriter::new(io::stdout().lock());
-    match arguments.json {
-        true => write_json(&mut output, &channels)?,
-        false => write_bars(&mut output, &channels, dtype)?,
-    }
-    Ok(output.flush()?)
+    report::print(|stdout| match arguments.json {
+        true => write_json(stdout, &channels),
+        false => write_bars(stdout, &channels, dtype),
+    })
 }
 
 fn samples<'a>(channel: &Channel<'a>) -> Samples<'a> {
@@ -178,7 +177,7 @@ fn count(source: &mut Source, bins: &[Bins]) -> Result<Vec<Counted>> {
     histograms.into_iter().zip(bins).map(counted).collect()
 }
 
-fn write_json(output: &mut impl Write, channels: &[Counted]) -> io::Result<()> {
+fn write_json(output: &mut dyn Write, channels: &[Counted]) -> io::Result<()> {
     let comma = |nth| if nth == 0 { "" } else { ", " };
     write!(output, "{{\"channels\": [")?;
     for (nth, Counted { counts, edges, .. }) in channels.iter().enumerate() {
@@ -205,7 +204,7 @@ fn spell(edge: Number, dtype: DType) -> String {
     }
 }
 
-fn write_bars(output: &mut impl Write, channels: &[Counted], dtype: DType) -> io::Result<()> {
+fn write_bars(output: &mut dyn Write, channels: &[Counted], dtype: DType) -> io::Result<()> {
     for (nth, Counted { counts, edges, is_closed }) in channels.iter().enumerate() {
         if channels.len() > 1 {
             writeln!(output, "{}band {}", if nth == 0 { "" } else { "\n" }, nth + 1)?;

@@ -41,7 +41,7 @@ fn facts(command: &Command, argument: &Arg) -> Vec<String> {
         let defaults = argument.get_default_values().iter();
         facts.extend(defaults.map(|value| format!("defaults to {}", value.display())));
         for value in argument.get_possible_values() {
-            facts.extend(value.get_name_and_aliases().map(|word| format!("may be {word}")));
+            facts.extend(value.get_name_and_aliases().map(|word| format!("accepts {word}")));
         }
     }
     facts.extend(argument.get_env().map(|variable| format!("reads {}", variable.display())));

@@ -1,13 +1,13 @@
 //! `selp stats`: the count, extremes, moments and quantiles of an array or a formula.
 
-use std::io::Write;
-
 use anyhow::Result;
 use selp::reduce::{QuantileMethod, QuantileSearch, Reductions, Stats};
 use selp::{DType, Expr, Formula, Value};
 
+use crate::arguments::list_item;
 use crate::device::DeviceChoice;
 use crate::formats::digits;
+use crate::report;
 use crate::source::{Channel, Filter, Source, SourceArguments, SourceOptions};
 
 /// Print the statistics of an array or a formula, skipping NaN and nodata
@@ -19,6 +19,7 @@ pub struct Arguments {
 
     /// Also find these exact quantiles, each from 0 to 1. The input may be read several times
     #[arg(long, value_name = "P,...", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(value_parser = list_item::<f64>)]
     quantiles: Vec<f64>,
 
     /// What a quantile is where it falls between two values
@@ -78,7 +79,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
         rows.iter().map(|(name, text)| format!("{name:width$}  {text}\n")).collect()
     };
-    Ok(std::io::stdout().write_all(text.as_bytes())?)
+    report::print(|stdout| stdout.write_all(text.as_bytes()))
 }
 
 /// The first pass gives everything but the quantiles, and starts the search for those.

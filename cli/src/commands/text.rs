@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use selp::text::{Csv, max_len, slots};
 
+use crate::arguments::list_item;
 use crate::device::DeviceChoice;
 use crate::formats::Format;
 use crate::formats::table::Printer;
+use crate::report;
 use crate::source::{Source, SourceArguments, SourceOptions};
 use crate::staging::{StagedFile, commit};
 
@@ -26,6 +28,7 @@ pub struct Arguments {
 
     /// Print only this element, given an index for each axis, counted from 0
     #[arg(long, value_name = "ROW,COL", value_delimiter = ',', action = clap::ArgAction::Set)]
+    #[arg(value_parser = list_item::<usize>)]
     at: Option<Vec<usize>>,
 
     /// The file to write, or - for stdout, which is the default
@@ -54,10 +57,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         None => print_all(&mut source, csv, out),
     };
     let Some(path) = path else {
-        let mut stdout = std::io::stdout().lock();
-        return print(&mut |text| {
-            stdout.write_all(text).and_then(|()| stdout.flush()).context("cannot write to stdout")
-        });
+        return print(&mut |text| report::print(|stdout| stdout.write_all(text)));
     };
     let staged = StagedFile::create(path)?;
     let mut file = staged.handle()?;

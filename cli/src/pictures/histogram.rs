@@ -27,9 +27,8 @@ pub fn check_plot_path(path: &Path) -> Result<()> {
     staging::StagedFile::create(path).map(drop)
 }
 
-/// Draws the channels over one another, in the format that the path's ending names.
+/// Draws the channels over one another, to a path that [`check_plot_path`] has passed.
 pub fn plot_histogram(path: &Path, title: &str, channels: &[Series]) -> Result<()> {
-    check_plot_path(path)?;
     if formats::ending(path) == "svg" {
         let mut svg = Svg::new(WIDTH, HEIGHT);
         draw(&mut svg, title, channels);

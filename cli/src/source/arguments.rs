@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
+use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
 use encoding_rs_io::DecodeReaderBytes;
 use selp::Precision;
 
@@ -47,10 +47,11 @@ pub struct ProgramArguments {
 
 /// SOURCE: a file, or a program's last statement.
 #[derive(Args)]
+#[command(group = ArgGroup::new("source").args(["path", "expression", "file"]).required(true).multiple(true))]
 pub struct SourceArguments {
     /// A file to read in place of a program: .tif, .npy, .png, .csv or .tsv
     #[arg(value_name = "PATH[:BAND]", conflicts_with_all = ["expression", "file"])]
-    #[arg(required_unless_present_any = ["expression", "file"], value_hint = ValueHint::FilePath)]
+    #[arg(value_hint = ValueHint::FilePath)]
     pub(super) path: Option<OsString>,
 
     #[command(flatten)]

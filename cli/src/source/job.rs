@@ -117,7 +117,7 @@ impl Job {
         ensure!(count <= limit, "there are {count} inputs, and the limit is {limit}");
         for text in &arguments.inputs {
             let (name, path) = named_path("-i", text)?;
-            let (path, band) = split_band(path)?;
+            let (path, band) = split_band(path.as_os_str())?;
             inputs.push(files.input(name, &path, band)?);
         }
         override_nodata(&mut inputs, &arguments.input_nodata)?;
@@ -138,7 +138,7 @@ impl Job {
         let device = choice.open(work / rayon::current_num_threads() >= GPU_WORK)?;
         for text in &arguments.tables {
             let (name, path) = named_path("--table", text)?;
-            let (dtype, bytes) = read_table(path.as_ref())?;
+            let (dtype, bytes) = read_table(&path)?;
             let mut table = device.zeros_of(dtype, &[bytes.len() / dtype.size()])?;
             table.view_mut().copy_from_bytes(&bytes)?;
             scope.tables.push((name.into(), table));

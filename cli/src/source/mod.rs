@@ -8,7 +8,7 @@ mod job;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use selp::{Bindings, DType, Device, Expr, Formula, Program, View};
 
 pub use self::arguments::{Filter, ProgramArguments, SourceArguments};
@@ -28,8 +28,6 @@ pub struct SourceOptions<'a> {
     pub condition: Option<&'a str>,
     /// Whether a file without `:BAND` gives each band as a channel, rather than its first.
     pub every_band: bool,
-    /// Whether a piece must be whole rows even where a row is larger than a piece should be.
-    pub whole_rows: bool,
     /// Whether to show no progress bar, as when results go to the same terminal.
     pub hides_progress: bool,
     /// Bytes that the command itself holds for each element of a piece.
@@ -50,7 +48,6 @@ pub struct Source {
     picker: Picker,
     title: String,
     dtype: DType,
-    whole_rows: bool,
     hides_progress: bool,
     extra_bytes: usize,
     has_warned: bool,
@@ -135,21 +132,15 @@ impl Source {
         let views: Vec<View> = stand_ins.iter().map(|array| array.view()).collect();
         let dtype = picker.pick(&job.scope, &views, |_, _| Ok(()))?[0].values.dtype();
         let layers = job.scope.bind_channel(&views, 0, picker.bands)?;
+        if let Some(name) = layers.last().name().filter(|_| has_condition) {
+            bail!("--where assigns `{name}`, and tests nothing: to compare, write `==`");
+        }
         let title = (arguments.path.as_ref().map(|path| path.display().to_string()))
             .or(layers.all()[value_statement].name().map(str::to_owned))
             .or(last_line)
             .unwrap_or_default();
-        let SourceOptions { whole_rows, hides_progress, extra_bytes, .. } = options;
-        Ok(Self {
-            job,
-            picker,
-            title,
-            dtype,
-            whole_rows,
-            hides_progress,
-            extra_bytes,
-            has_warned: false,
-        })
+        let SourceOptions { hides_progress, extra_bytes, .. } = options;
+        Ok(Self { job, picker, title, dtype, hides_progress, extra_bytes, has_warned: false })
     }
 
     pub fn device(&self) -> &Device {
@@ -182,7 +173,7 @@ impl Source {
     ) -> Result<()> {
         let sink = Sink {
             dtypes: &[],
-            block_rows: if self.whole_rows { &[1] } else { &[] },
+            block_rows: &[],
             write: &mut |_| Ok(()),
             extra_bytes: self.extra_bytes,
             shows_progress: !self.hides_progress,

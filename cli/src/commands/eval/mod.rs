@@ -5,7 +5,6 @@ mod types;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::Write;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -164,5 +163,5 @@ fn print_single_value(job: &Job, arguments: &Arguments) -> Result<()> {
         Value::Complex(z) => format!("{}+{}i", narrow(z.re), narrow(z.im)).replace("+-", "-"),
         other => other.to_string(),
     };
-    Ok(writeln!(std::io::stdout(), "{text}")?)
+    report::print(|stdout| writeln!(stdout, "{text}"))
 }

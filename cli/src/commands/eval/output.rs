@@ -9,7 +9,7 @@ use selp::{DType, Expr, Formula, Layer, Layers};
 
 use super::Arguments;
 use super::types::Type;
-use crate::arguments::{Nodata, Setting, split_name};
+use crate::arguments::{Nodata, Setting, expand_home, split_name};
 use crate::formats::{self, Format, Number, Writer};
 use crate::report;
 use crate::source::{Job, Scope};
@@ -34,7 +34,7 @@ impl Output {
         arguments: &Arguments,
     ) -> Result<Self> {
         let (layer, path) = pick_layer(text, layers)?;
-        let (expr, name, format) = (layer.expr(), layer.name(), Format::of(path)?);
+        let (expr, name, format) = (layer.expr(), layer.name(), Format::of(&path)?);
         let dtype = match (Setting::find(&arguments.types, name), expr.dtype()) {
             (Some(Setting { value: Type(dtype), .. }), _) => *dtype,
             // A map stores no values, so its nodata need take the place of none.
@@ -52,7 +52,7 @@ impl Output {
             None if expr.may_be_nodata() => Some(default_nodata(expr.dtype(), dtype, scope)),
             Some(Nodata(None)) | None => None,
         };
-        let (path, name, nodata_is_given) = (path.into(), name.map(Into::into), given.is_some());
+        let (name, nodata_is_given) = (name.map(Into::into), given.is_some());
         let output = Self { path, name, dtype, format, nodata, nodata_is_given };
         let _ = output.encode(&expr, &mut BTreeMap::new()).with_context(|| output.failure())?;
         Ok(output)
@@ -116,17 +116,14 @@ impl Output {
 }
 
 /// Reads `[NAME=]PATH`. A mistyped name is an error, not the start of a file's name.
-fn pick_layer<'t, 'l, 'a>(
-    text: &'t OsStr,
-    layers: &'l Layers<'a>,
-) -> Result<(&'l Layer<'a>, &'t Path)> {
+fn pick_layer<'l, 'a>(text: &OsStr, layers: &'l Layers<'a>) -> Result<(&'l Layer<'a>, PathBuf)> {
     let whole = Path::new(text);
     match split_name(text).map(|(name, path)| (layers.get(name), path)) {
-        Some((Ok(layer), path)) => Ok((layer, path.as_ref())),
+        Some((Ok(layer), path)) => Ok((layer, expand_home(path))),
         Some((Err(error), _)) if !whole.parent().is_some_and(Path::is_dir) => {
             Err(anyhow!("{error}\n  If the `=` is part of the path, write -o ./{}", text.display()))
         }
-        _ => Ok((layers.last(), whole)),
+        _ => Ok((layers.last(), whole.into())),
     }
 }
 
