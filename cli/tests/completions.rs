@@ -14,6 +14,12 @@ fn every_shell_gets_the_commands_and_their_flags() {
     folder.fails("completions csh", &["csh", "bash"]);
 }
 
+#[test]
+fn zsh_gets_no_colon_in_a_values_name() {
+    let script = Folder::new().run("completions zsh").stdout;
+    assert!(script.contains(":VALUE:(auto cpu gpu)") && !script.contains("[:"));
+}
+
 #[cfg(unix)]
 #[test]
 fn bash_completes_commands_flags_and_values() {

@@ -1,7 +1,7 @@
 //! `selp completions`.
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::{Arg, Command, CommandFactory};
 use clap_complete::Shell;
 
 use super::CommandLine;
@@ -19,8 +19,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    let mut command = without_colons(CommandLine::command());
     // The generator panics where it cannot write, so it is not given stdout.
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut CommandLine::command(), "selp", &mut script);
+    clap_complete::generate(arguments.shell, &mut command, "selp", &mut script);
     report::print(|stdout| stdout.write_all(&script))
+}
+
+/// The generator does not escape a colon in a value's name, and zsh runs what follows as a command.
+fn without_colons(command: Command) -> Command {
+    let rename = |flag: Arg| match flag.get_value_names() {
+        Some([name]) if name.contains(':') => flag.value_name("VALUE"),
+        _ => flag,
+    };
+    command.mut_args(rename).mut_subcommands(without_colons)
 }
