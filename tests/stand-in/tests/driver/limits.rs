@@ -83,8 +83,10 @@ fn the_largest_launches_fill_a_t4_and_are_those_of_a_lowered_h100() -> Result<()
     let count = on_t4.iter().find(|launch| launch.kernel == "count").unwrap();
     assert_eq!(count.blocks * count.threads, 40 * 1024);
 
-    assert_ne!(launches(H100, largest_launches)?, on_t4);
     // SAFETY: no other test is in this process.
+    unsafe { std::env::remove_var("SELP_TEST_LIMITS") };
+    assert_ne!(launches(H100, largest_launches)?, on_t4);
+    // SAFETY: as above.
     unsafe { std::env::set_var("SELP_TEST_LIMITS", "t4") };
     assert_eq!(launches(H100, largest_launches)?, on_t4);
     Ok(())
