@@ -6,11 +6,11 @@ Needs rasterio. `emissivity` also needs gdal_calc.py, and `sebal` a GPU with CuP
 import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import rasterio
@@ -105,11 +105,11 @@ class Bench:
             os.sync()
             runs.append(measure(command))
             self.check()
-        seconds = statistics.median_low(run[0] for run in runs)
-        notes = next(run[2] for run in runs if run[0] == seconds)
-        peak = max(run[1] for run in runs)
+        median = sorted(runs)[(len(runs) - 1) // 2]
+        peak = max(run.peak_mib for run in runs)
         size = sum(path.stat().st_size for path in self.output.iterdir()) / 1e6
-        print(f"| {name} | {seconds:.2f} s | {peak} MiB | {size:.0f} MB | {notes} |", flush=True)
+        times = f"{median.seconds:.2f} s | {median.processor_seconds:.2f} s"
+        print(f"| {name} | {times} | {peak:.1f} MiB | {size:.0f} MB | {median.notes} |", flush=True)
 
 
 # A child's peak memory starts at its parent's, so a small process does the measuring.
@@ -117,13 +117,22 @@ MEASURER = """
 import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss >> 10)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(status != 0)
 """
 
 
-def measure(command: list[str]) -> tuple[float, int, str]:
-    """Seconds, peak MiB, and the last line that the command printed."""
+class Run(NamedTuple):
+    """What a process took, and the last line that it printed."""
+
+    seconds: float
+    processor_seconds: float
+    peak_mib: float
+    notes: str
+
+
+def measure(command: list[str]) -> Run:
+    """Runs a command, which must succeed."""
     words = [sys.executable, "-S", "-c", MEASURER, *command]
     run = subprocess.run(
         words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
@@ -131,8 +140,8 @@ def measure(command: list[str]) -> tuple[float, int, str]:
     if run.returncode != 0:
         sys.exit(run.stdout)
     *lines, figures = run.stdout.splitlines()
-    seconds, peak = figures.split()
-    return float(seconds), int(peak), "" if "gdal_calc.py" in command else lines[-1]
+    seconds, processor_seconds, peak = map(float, figures.split())
+    return Run(seconds, processor_seconds, peak, "" if "gdal_calc.py" in command else lines[-1])
 
 
 def main() -> None:
@@ -144,8 +153,9 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("target/scenes"))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    print(f"{options.suite}, {THREADS} cores\n\n| | time | peak memory | output | phases |")
-    print("|---" * 5 + "|")
+    print(f"{options.suite}, {THREADS} cores\n")
+    print("| | time | processor time | peak memory | output | phases |")
+    print("|---" * 6 + "|")
 
     if options.suite == "emissivity":
         bench = Bench(options, "emissivity")
