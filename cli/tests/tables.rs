@@ -61,6 +61,9 @@ fn every_dialect_gives_the_clean_files_result() {
 fn whole_numbers_stay_exact() {
     reads_as("1,2\n3,4\n", "1,2\n3,4\n");
     reads_as("site,depth\nnorth,1\nsouth,2\n", "1\n2\n");
+    reads_as("site,kind,depth,\n,,m,\nnorth,well,1,\nsouth,lake,2,\n", "1\n2\n");
+    reads_as("Title,,\nsite,2020,x\n1,2,3\n", "1,2,3\n");
+    reads_as("site,north\nyear,2020\n1,2,3\n", "1,2,3\n");
     reads_as("Plot 7\n\n\"1\", \"2\"\n", "1,2\n");
     reads_as("-1\n1152921504606846977\n", "-1\n1152921504606846977\n");
     reads_as("18446744073709551615\n", "18446744073709551615\n");
@@ -70,6 +73,7 @@ fn whole_numbers_stay_exact() {
 fn an_empty_cell_is_missing() {
     reads_as(",2,3\n4,,NA\n", "NA,2.0,3.0\n4.0,NA,NA\n");
     reads_as("Title\n\"\"\na\n1\nn/a\n", "1.0\nNA\n");
+    reads_as("site,kind,depth\nnorth,well,\neast,bog,NA\nsouth,lake,2\n", "NA\nNA\n2.0\n");
     reads_as("a,b\n1,\n2,\n", "1.0,NA\n2.0,NA\n");
     reads_as("a\n\"\"\n1\n\"\"\n", "NA\n1.0\nNA\n");
 }
@@ -104,6 +108,7 @@ fn doubt_and_damage_name_the_line_and_the_cause() {
         ("a,b,c\n1,2,about 3\n4,5,6\n", ["line 2, column 3", "about 3"]),
         ("a,b\nabout 1,2\n3,4\n", ["line 2, column 1", "about 1"]),
         ("site,a\nnorth,1\nsouth,many\neast,3\n", ["line 3, column 2", "many"]),
+        ("site,kind,a\nnorth,well,#DIV/0!\nsouth,lake,2\n", ["line 2", "#DIV/0!"]),
         ("lead\n<0.5\n3\n", ["line 2", "<0.5"]),
         ("site,a\nnorth,1\nsouth,2\nTotal:,3\n", ["line 4", "sum up"]),
         ("1.5;2\n3;4,5\n", ["line 2", "decimal comma"]),

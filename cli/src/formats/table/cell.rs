@@ -47,8 +47,13 @@ impl Cell {
         }
     }
 
+    /// Whether text could be a title, a heading or a label.
+    pub fn is_word(text: &str) -> bool {
+        Self::classify(text) == Self::Text && !Self::is_mistyped_number(text)
+    }
+
     /// Whether text that is no number was surely meant as one, like `1.2.3`, `<0.5` or `12 kg`.
-    pub fn is_mistyped_number(text: &str) -> bool {
+    fn is_mistyped_number(text: &str) -> bool {
         let digits = text.matches(char::is_numeric).count();
         let start = text.trim_start_matches(|letter| "-+.$€£(<>≤≥~≈ ".contains(letter));
         let numeric = start.starts_with(char::is_numeric);

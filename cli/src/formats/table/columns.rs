@@ -71,10 +71,8 @@ fn filled_width(row: &Row) -> usize {
 
 /// Whether a row is such as `,km,km,km,kg`. A label alone is a row whose values are missing.
 fn names_units(row: &Row) -> bool {
-    let is_word =
-        |cell: &str| Cell::classify(cell) == Cell::Text && !Cell::is_mistyped_number(cell);
     let filled = || row.cells().filter(|cell| !cell.is_empty());
-    filled().count() > 1 && filled().all(is_word)
+    filled().count() > 1 && filled().all(Cell::is_word)
 }
 
 impl Layout {

@@ -146,14 +146,8 @@ impl Row {
 
     /// Whether this is a row of values, sound or not, rather than a title or a header.
     pub fn looks_like_data(&self) -> bool {
-        let (mut numbers, mut words) = (0, 0);
-        for cell in self.cells() {
-            match Cell::classify(cell) {
-                Cell::Empty => {}
-                Cell::Text if !Cell::is_mistyped_number(cell) => words += 1,
-                _ => numbers += 1,
-            }
-        }
+        let words = self.cells().filter(|cell| Cell::is_word(cell)).count();
+        let numbers = self.cells().filter(|cell| !cell.is_empty()).count() - words;
         let starts_as_data =
             || self.cells().next().is_some_and(|c| Cell::classify(c) != Cell::Text);
         !self.comment && numbers > 0 && (numbers > words || numbers == words && starts_as_data())

@@ -27,6 +27,8 @@ pub struct Survey {
     /// The last line with text above the values, and how many there were.
     header: Option<Row>,
     headings: usize,
+    /// The cells in the last such line that had more text than a title has.
+    headed_width: Option<usize>,
     columns: Vec<Column>,
     /// The first line since the last row that might be blank or might be missing values.
     gap: Option<usize>,
@@ -63,12 +65,13 @@ impl Survey {
             }
             anyhow::Ok(survey)
         };
-        // What seemed a header over labelled rows may be a preamble, with the true header below.
+        // What seemed a header over labelled rows may be a preamble, such as `year,2020`.
         take(true).or_else(|error| {
-            let is_headed = |survey: &Self| {
-                survey.has_values() && survey.header.as_ref().is_some_and(|row| !row.has_numbers())
+            let skips_no_row = |survey: &Self| {
+                let could_be_row = |row: &Row| row.len() == survey.width() && row.has_numbers();
+                survey.has_values() && !survey.header.as_ref().is_some_and(could_be_row)
             };
-            take(false).ok().filter(is_headed).ok_or(error)
+            take(false).ok().filter(skips_no_row).ok_or(error)
         })
     }
 
@@ -85,12 +88,17 @@ impl Survey {
         self.header.as_ref().filter(|row| row.len() == self.width()).map(|row| row.cell(column))
     }
 
-    /// Whether a row has a number, and a heading for each cell but perhaps the first.
+    /// Whether a row under a header has a number, or has a label and then a gap or a mistake.
     fn fits_header(&self, row: &Row) -> bool {
-        let fits = |header: &Row| {
-            header.len() == row.len() && header.cells().skip(1).all(|cell| !cell.is_empty())
+        let lacks_word = |column| {
+            self.header
+                .as_ref()
+                .is_some_and(|header| header.len() == row.len() && !header.cell(column).is_empty())
+                && !Cell::is_word(row.cell(column))
         };
-        !row.comment && row.has_numbers() && self.header.as_ref().is_some_and(fits)
+        self.headed_width == Some(row.len())
+            && !row.comment
+            && (row.has_numbers() || Cell::is_word(row.cell(0)) && (1..row.len()).any(lacks_word))
     }
 
     /// With `trusts_header`, a row that fits the header is one of values, however much is text.
@@ -100,7 +108,9 @@ impl Survey {
             if pandas || !(row.looks_like_data() || trusts_header && self.fits_header(row)) {
                 let (header, headings) =
                     (Some(row.clone()), self.headings + usize::from(!row.comment));
-                *self = Self { header, headings, ..Self::default() };
+                let is_title = row.cells().filter(|cell| !cell.is_empty()).count() < 2;
+                let headed_width = if is_title { self.headed_width } else { Some(row.len()) };
+                *self = Self { header, headings, headed_width, ..Self::default() };
                 return Ok(());
             }
         }
