@@ -16,9 +16,6 @@ use crate::limits;
 /// The side of a tile, as GDAL has it.
 const TILE: usize = 256;
 
-/// Tiles that are compressed before any is written, for each thread.
-const BATCH: usize = 16;
-
 pub struct TiffWriter {
     tiff: tiff_writer::TiffWriter<File>,
     image: ImageHandle,
@@ -105,26 +102,18 @@ impl TiffWriter {
             self.rows_written += rows;
             taken += stripe.len();
         }
-        for batch in tiles.chunks(BATCH * rayon::current_num_threads()) {
-            // With room for a tile of noise, no buffer grows as the image goes by.
-            let buffer = || Vec::with_capacity((TILE + 8) * tile_row_bytes);
-            self.encoded.resize_with(batch.len().max(self.encoded.len()), buffer);
-            let work = batch.par_iter().zip(&mut self.encoded);
-            work.for_each_init(Vec::new, |tile, (&(stripe, left), encoded)| {
-                let right = row_bytes.min(left + tile_row_bytes);
-                predict_tile(
-                    stripe.chunks_exact(row_bytes).map(|row| &row[left..right]),
-                    dtype,
-                    tile,
-                );
-                deflate::compress(tile, encoded);
-            });
-            for tile in &self.encoded[..batch.len()] {
-                self.tiff
-                    .write_block_raw(&self.image, self.tiles_written, tile)
-                    .map_err(explain)?;
-                self.tiles_written += 1;
-            }
+        // With room for a tile of noise, no buffer grows as the image goes by.
+        let buffer = || Vec::with_capacity((TILE + 8) * tile_row_bytes);
+        self.encoded.resize_with(tiles.len().max(self.encoded.len()), buffer);
+        let work = tiles.par_iter().zip(&mut self.encoded);
+        work.for_each_init(Vec::new, |tile, (&(stripe, left), encoded)| {
+            let right = row_bytes.min(left + tile_row_bytes);
+            predict_tile(stripe.chunks_exact(row_bytes).map(|row| &row[left..right]), dtype, tile);
+            deflate::compress(tile, encoded);
+        });
+        for tile in &self.encoded[..tiles.len()] {
+            self.tiff.write_block_raw(&self.image, self.tiles_written, tile).map_err(explain)?;
+            self.tiles_written += 1;
         }
         Ok(taken)
     }
