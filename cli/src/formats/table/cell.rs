@@ -109,12 +109,16 @@ pub struct Evidence {
     comma: Option<(usize, String)>,
     ambiguous_point: Option<(usize, String)>,
     ambiguous_comma: Option<(usize, String)>,
+    /// A whole number with a space in it.
+    spaced: Option<(usize, String)>,
+    has_columns: bool,
 }
 
 impl Evidence {
     /// Classifies a cell that has to be a number or missing. Columns count from 0.
     pub fn examine(&mut self, text: &str, line: usize, column: usize) -> Result<Cell> {
         let cell = Cell::classify(text);
+        self.has_columns |= column > 0;
         let slot = match cell {
             Cell::Text => {
                 let shown: String = text.chars().take(40).collect();
@@ -124,6 +128,7 @@ impl Evidence {
             Cell::Marked(..) => &mut self.comma,
             Cell::Ambiguous { .. } if text.contains(',') => &mut self.ambiguous_comma,
             Cell::Ambiguous { .. } => &mut self.ambiguous_point,
+            Cell::Plain(_) if text.contains(' ') => &mut self.spaced,
             _ => return Ok(cell),
         };
         slot.get_or_insert_with(|| (line, text.into()));
@@ -150,6 +155,14 @@ impl Evidence {
                  between cells, decimal points, and no thousands separators"
             ),
             (None, None, None) => {
+                // In `1 100,125`, the space may part the cells and the comma mark decimals.
+                if let Some((line, text)) =
+                    self.spaced.filter(|_| separator == b',' && self.has_columns)
+                {
+                    bail!(
+                        "line {line}: {text} may be two numbers or thousands: part the cells with semicolons"
+                    );
+                }
                 notices.extend(slight_doubt.map(|(line, text)| {
                     format!("line {line}: {text} is taken to have decimals, and not thousands")
                 }));
