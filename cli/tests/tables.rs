@@ -111,6 +111,7 @@ fn doubt_and_damage_name_the_line_and_the_cause() {
         ("site,kind,a\nnorth,well,#DIV/0!\nsouth,lake,2\n", ["line 2", "#DIV/0!"]),
         ("lead\n<0.5\n3\n", ["line 2", "<0.5"]),
         ("site,a\nnorth,1\nsouth,2\nTotal:,3\n", ["line 4", "sum up"]),
+        ("a b\n-1 100,5\n", ["line 1", "decimal commas"]),
         ("-1 100,125\n", ["line 1", "two numbers or thousands"]),
         ("1.5;2\n3;4,5\n", ["line 2", "decimal comma"]),
         ("depth\n1,5\n2,25\n", ["line 1", "decimal commas"]),
@@ -156,8 +157,7 @@ fn any_grid_in_any_dialect_is_read_right_or_refused() {
         if output.status.success() {
             prop_assert_eq!(folder.load::<f64>("out.npy").1, grid.concat(), "{:?}", file);
         } else {
-            let is_doubt = message.contains("or thousands")
-                || mark == "," && (grid[0].len() == 1 || message.contains("decimal commas"));
+            let is_doubt = message.contains("or thousands") || mark == "," && grid[0].len() == 1;
             prop_assert!(is_doubt && message.contains("line "), "{file:?}: {message}");
         }
         Ok(())
