@@ -153,11 +153,9 @@ pub fn read_table(path: &Path) -> Result<(DType, Vec<u8>)> {
     );
     let mut bytes = vec![0; len * dtype.size()];
     reader.read(0..len, &mut [(0, &mut bytes)]).with_context(|| format!("cannot read {name}"))?;
-    let is_missing = |entry: &&[u8]| {
-        nodata[0].is_some_and(|nodata| nodata.marks(Number::from_bytes(dtype, entry)))
-    };
-    if let (count @ 1.., Some(nodata)) =
-        (bytes.chunks(dtype.size()).filter(is_missing).count(), nodata[0])
+    let entries = bytes.chunks(dtype.size()).map(|entry| Number::from_bytes(dtype, entry));
+    if let Some(nodata) = nodata[0]
+        && let count @ 1.. = entries.filter(|&entry| nodata.marks(entry)).count()
     {
         let count = report::counted(count as u64, "missing value");
         report::warning(format_args!(
