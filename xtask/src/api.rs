@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{process, root};
+use crate::{process, root, toolchain};
 
 const PACKAGES: [&str; 2] = ["selp-kernels", "selp"];
 /// Automatic traits that the listings leave out.
@@ -42,6 +42,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// Has rustdoc describe the packages in JSON, with every feature that a user of a CPU target has.
 fn document() -> Result<()> {
+    toolchain::driver_stub()?;
     let mut cargo = process::cargo();
     cargo.args(["doc", "--quiet", "--no-deps", "--workspace", "--lib"]);
     cargo.args(["--features=cuda,selp-tests/arrow", "--target-dir=target"]);
