@@ -29,8 +29,8 @@
 //! # Errors
 //!
 //! Every failure is an [`Error`] that names its cause. Any call that runs work or moves data can
-//! meet [`ErrorKind::OutOfMemory`] or [`ErrorKind::Driver`]. One that takes a formula reports
-//! operands whose shapes or devices differ. Each call's own docs give the rest.
+//! meet [`ErrorKind::OutOfMemory`], [`ErrorKind::Driver`] or [`ErrorKind::DeviceLost`]. One that
+//! takes a formula reports operands whose shapes or devices differ. Each call's docs give the rest.
 //!
 //! # Features
 //!
