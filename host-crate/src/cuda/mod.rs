@@ -2,6 +2,7 @@
 
 mod card;
 pub(crate) mod driver;
+mod event;
 mod fuse;
 mod kernel;
 mod memory;
@@ -12,6 +13,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 pub(crate) use card::gpu_names;
+pub(crate) use event::Event;
 #[cfg(test)]
 pub(crate) use fuse::fused_sample;
 pub(crate) use fuse::{Arrangement, Sink};

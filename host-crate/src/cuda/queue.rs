@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use cust::context::Context;
-use cust::sys::{CUevent, CUstream, CUstream_flags};
+use cust::sys::{CUstream, CUstream_flags};
 
 use super::card::{Limits, from_cust};
 use super::memory::Pool;
-use super::{driver, lock};
+use super::{Event, driver, lock};
 use crate::error::fail;
 use crate::{Activity, Result};
 
@@ -112,20 +112,15 @@ impl Queue {
         self.synchronize()
     }
 
-    pub fn time<R>(&self, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
-        const DOING: &str = "time the GPU's work";
+    pub fn time<R>(self: &Arc<Self>, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
         let (start, end) = (Event::new(self)?, Event::new(self)?);
-        // SAFETY: the event is alive.
-        unsafe { driver::cuEventRecord(start.raw, self.bind()?) }.check(DOING)?;
+        // SAFETY: the stream is alive, and in the events' context.
+        let mark = |event: &Event| unsafe { event.record(self.stream) };
+        mark(&start)?;
         let result = work();
-        let mut milliseconds = 0.0;
-        // SAFETY: both events are alive.
-        unsafe {
-            driver::cuEventRecord(end.raw, self.bind()?).check(DOING)?;
-            driver::cuEventSynchronize(end.raw).check(DOING)?;
-            driver::cuEventElapsedTime(&mut milliseconds, start.raw, end.raw).check(DOING)?;
-        }
-        Ok((result, Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3)))
+        mark(&end)?;
+        end.wait()?;
+        Ok((result, end.time_since(&start)?))
     }
 }
 
@@ -173,30 +168,6 @@ impl Drop for Queue {
         if !self.is_borrowed {
             // SAFETY: whatever used the stream held this queue.
             let _ = unsafe { driver::cuStreamDestroy_v2(self.stream) };
-        }
-    }
-}
-
-struct Event<'queue> {
-    raw: CUevent,
-    queue: &'queue Queue,
-}
-
-impl<'queue> Event<'queue> {
-    fn new(queue: &'queue Queue) -> Result<Self> {
-        let mut raw = null_mut();
-        queue.bind()?;
-        // SAFETY: the context is current.
-        unsafe { driver::cuEventCreate(&mut raw, 0) }.check("make an event")?;
-        Ok(Self { raw, queue })
-    }
-}
-
-impl Drop for Event<'_> {
-    fn drop(&mut self) {
-        if self.queue.bind().is_ok() {
-            // SAFETY: the event is ours.
-            let _ = unsafe { driver::cuEventDestroy_v2(self.raw) };
         }
     }
 }

@@ -81,7 +81,7 @@ impl<Callback> End<Callback> {
 }
 
 impl<E: From<Error>> Inlet<'_, E> {
-    /// Brings a piece of each input to the device.
+    /// Sends a piece of each input on its way to the device.
     pub fn fill(&mut self, slot: &mut Slot, range: Range<usize>) -> Result<(), E> {
         let (mut buffers, mut first) = (slot.callback_bytes(range.len()), 0);
         for (count, read) in &mut self.callbacks {

@@ -187,6 +187,7 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
             });
             let slots = full_inputs.into_iter().zip(free_outputs);
             let computed = ranges().zip(slots).try_for_each(move |(range, (input, output))| {
+                input.wait()?;
                 let inputs = input.regions(&range).map(View::new).collect();
                 let outputs = output.regions(&range).map(ViewMut::new).collect();
                 let computed = compute(Piece { range, inputs, outputs });

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 
 use super::ends::Column;
 use super::slots::{Room, Slot};
-use crate::cuda::Queue;
 use crate::cuda::driver::{self, Code};
+use crate::cuda::{Event, Queue};
 use crate::device::Backend;
 use crate::{Device, Result};
 
@@ -54,7 +54,7 @@ impl Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         if self.queue.bind().is_ok() {
-            // SAFETY: the memory is ours, and every copy is waited for by whoever starts it.
+            // SAFETY: the memory is ours, and a `Copier` that used it has waited.
             let _ = unsafe { cuMemFreeHost(self.start) };
         }
     }
@@ -95,13 +95,16 @@ impl Copier {
         )
     }
 
+    /// Starts the copies, and leaves the waiting to [`Slot::wait`]. So the next piece is queued
+    /// while this one moves, and the bus never idles.
     pub fn upload(&self, slot: &mut Slot, range: &Range<usize>) -> Result<()> {
         self.copy_all(slot, range, |room, address, pinned, bytes| {
             if let (Some(host), Some(part)) = (&mut room.host, room.column.part(range)) {
                 // SAFETY: the stream borrows the slice.
                 self.stage(unsafe { &*part }, &mut host[..bytes]);
             }
-            // SAFETY: both sides have `bytes`, and are left alone until `copy_all` has waited.
+            // SAFETY: both sides have `bytes`, and are left alone until the slot or the copier
+            // has waited.
             unsafe { driver::cuMemcpyHtoDAsync_v2(address, pinned, bytes, self.stream) }
                 .check("copy to the GPU")
         })
@@ -113,6 +116,7 @@ impl Copier {
             unsafe { driver::cuMemcpyDtoHAsync_v2(pinned, address, bytes, self.stream) }
                 .check("copy from the GPU")
         })?;
+        slot.wait()?;
         for room in &slot.rooms {
             if let (Some(host), Some(part)) = (&room.host, room.column.part(range)) {
                 // SAFETY: the stream borrows the slice for writing, and no kernel sees it.
@@ -123,7 +127,7 @@ impl Copier {
     }
 
     /// Has `start` begin a copy for each column, given its device address, its pinned address and
-    /// its length in bytes. Waits for those that began, even after an error.
+    /// its length in bytes.
     fn copy_all(
         &self,
         slot: &mut Slot,
@@ -131,7 +135,7 @@ impl Copier {
         start: impl Fn(&mut Room, u64, *mut u8, usize) -> Result<()>,
     ) -> Result<()> {
         self.queue.bind()?;
-        let started = slot.rooms.iter_mut().filter(|_| !range.is_empty()).try_for_each(|room| {
+        slot.rooms.iter_mut().filter(|_| !range.is_empty()).try_for_each(|room| {
             let staged = room.host.as_mut().map(|host| host.as_mut_ptr());
             let pinned = staged.or(room.column.part(range).map(|part| part.cast()));
             let (Some(array), Some(pinned)) = (&room.array, pinned) else {
@@ -140,9 +144,13 @@ impl Copier {
             let (address, bytes) = (array.region.address, range.len() * array.dtype().size());
             self.queue.note(|activity| activity.bytes_transferred += bytes as u64);
             start(room, address, pinned, bytes)
-        });
-        // SAFETY: the stream is alive.
-        started.and(unsafe { driver::cuStreamSynchronize(self.stream) }.check("finish a copy"))
+        })?;
+        let copied = match &slot.copied {
+            Some(event) => event,
+            None => slot.copied.insert(Event::new(&self.queue)?),
+        };
+        // SAFETY: the stream is alive, and in the queue's context.
+        unsafe { copied.record(self.stream) }
     }
 
     /// One core copies memory at a fraction of the bus's speed.
@@ -160,8 +168,11 @@ impl Copier {
 impl Drop for Copier {
     fn drop(&mut self) {
         if self.queue.bind().is_ok() {
-            // SAFETY: the stream is ours, and idle.
-            let _ = unsafe { driver::cuStreamDestroy_v2(self.stream) };
+            // After an error or a panic, copies may still be using the slots and the slices.
+            // SAFETY: the stream is ours.
+            let _ = unsafe {
+                (driver::cuStreamSynchronize(self.stream), driver::cuStreamDestroy_v2(self.stream))
+            };
         }
     }
 }

@@ -20,6 +20,9 @@ pub(super) struct Room {
 pub(super) struct Slot {
     device: Device,
     pub rooms: Vec<Room>,
+    /// The end of the last copies that were started.
+    #[cfg(feature = "cuda")]
+    pub copied: Option<crate::cuda::Event>,
 }
 
 impl Slot {
@@ -37,7 +40,21 @@ impl Slot {
             let host = is_staged(column).then(|| HostBuffer::zeros(device, bytes)).transpose()?;
             Ok(Room { column: *column, host, array })
         };
-        Ok(Self { device: device.clone(), rooms: columns.iter().map(room).collect::<Result<_>>()? })
+        Ok(Self {
+            device: device.clone(),
+            rooms: columns.iter().map(room).collect::<Result<_>>()?,
+            #[cfg(feature = "cuda")]
+            copied: None,
+        })
+    }
+
+    /// Waits for the copies to or from this slot.
+    pub fn wait(&self) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(copied) = &self.copied {
+            copied.wait()?;
+        }
+        Ok(())
     }
 
     /// Where the device finds the piece `range` of each column.
