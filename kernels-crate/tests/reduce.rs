@@ -4,7 +4,7 @@ use selp_kernels::block::reduce::{reduce_block, reduce_warp};
 use selp_kernels::device::{Shared, emulate, thread_index};
 use selp_kernels::kernels::formula::{Indexed, Tiling};
 use selp_kernels::kernels::reduce::reduce;
-use selp_kernels::scalar::sums::{Moments, Reduction};
+use selp_kernels::scalar::sums::{Lanes, Moments, Reduction, ShortPowers};
 
 /// Joins two runs of threads, which must be neighbours and in order.
 fn join([start, middle]: [u32; 2], [next, end]: [u32; 2]) -> [u32; 2] {
@@ -51,4 +51,24 @@ fn the_sink_sees_the_head_the_tiles_and_the_tail() {
     let Moments { extremes, sum, .. } = states[0].merge(states[1]);
     assert_eq!((extremes.count, extremes.least_at, extremes.greatest_at), (len, 301, 300));
     assert_eq!(sum.nearest(), (0..len).map(|index| f64::from(value(index))).sum::<f64>());
+}
+
+#[test]
+fn short_keys_keep_their_first_places_among_ties_and_gaps() {
+    // Few values, with both ends of the range, so that most lanes tie.
+    let key = |lane: usize, seed: usize| [0, 65_535, 7][(lane * lane + seed) / (1 + seed % 5) % 3];
+    let gaps = [u32::MAX, 1, 1 << 31, 0xF0F0_0F00, 0x5555_5554];
+    for (seed, kept) in (0..40).flat_map(|seed| gaps.map(|kept| (seed, kept))) {
+        let samples: [_; 32] = std::array::from_fn(|lane| (key(lane, seed), kept >> lane & 1 == 1));
+        let ShortPowers(found) = ShortPowers::of(&Lanes(samples, |lane| 100 + u64::from(lane)));
+
+        let present = || (100..).zip(samples).filter(|x| x.1.1).map(|(at, x)| (u64::from(x.0), at));
+        let least = present().min().unwrap();
+        let greatest = present().min_by_key(|&(key, at)| (!key, at)).unwrap();
+        assert_eq!((found.extremes.least.into(), found.extremes.least_at), least);
+        assert_eq!((found.extremes.greatest.into(), found.extremes.greatest_at), greatest);
+        assert_eq!(found.sum[0] + (found.sum[1] << 32), present().map(|x| x.0).sum());
+        let squares = present().map(|x| x.0 * x.0).sum();
+        assert_eq!(found.squares[0] + (found.squares[1] << 32), squares);
+    }
 }

@@ -67,7 +67,7 @@ impl Inboxes {
 
 #[test]
 fn fused_samples_of_reductions_use_wide_loads() {
-    use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Total};
+    use selp_kernels::scalar::sums::{Extremes, Moments, Powers, ShortPowers, Total};
 
     use super::key::{Keys, without_nan};
     use crate::expr::Node;
@@ -93,6 +93,7 @@ fn fused_samples_of_reductions_use_wide_loads() {
     sample::<Extremes<u64>>(DType::F64, keys);
     sample::<Moments<f32>>(DType::F32, as_is);
     sample::<Moments<f64>>(DType::F64, as_is);
-    sample::<Powers<u32>>(DType::I16, keys);
+    sample::<ShortPowers>(DType::I16, keys);
+    sample::<Powers<u32>>(DType::I32, keys);
     sample::<Powers<u64>>(DType::I64, keys);
 }

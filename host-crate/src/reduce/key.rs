@@ -58,9 +58,10 @@ impl Keys {
         if self.origin() == 0 {
             return value.cast(self.word());
         }
-        let flipped = Node::apply(&table::xor, [value, &Node::whole(self.origin(), self.0)]);
-        let mask = Node::whole((1 << self.bits()) - 1, self.word());
-        flipped.cast(self.word()).and(&mask)
+        // In whole words, a GPU flips and masks with one instruction.
+        let [sign, mask] =
+            [-self.origin(), (1 << self.bits()) - 1].map(|bits| Node::whole(bits, self.word()));
+        Node::apply(&table::xor, [&value.cast(self.word()), &sign]).and(&mask)
     }
 
     /// The value that has this key.

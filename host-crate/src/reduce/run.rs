@@ -1,7 +1,9 @@
 //! Running a reduction on either back end.
 
 use rayon::prelude::*;
-use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, Slices, Total};
+use selp_kernels::scalar::sums::{
+    Extremes, Moments, Powers, Reduction, ShortPowers, Slices, Total,
+};
 
 use crate::device::Backend;
 use crate::expr::Node;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction};
+use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, ShortPowers};
 
 use super::extremes::{End, Extreme, ends};
 use super::key::{Keys, real_constant, without_nan};
@@ -54,7 +54,12 @@ impl<T: Ranked> Stats<T> {
             DType::F32 => State::Single(reduce(expr, value, &present)?),
             DType::F64 => State::Double(reduce(expr, value, &present)?),
             DType::U64 | DType::I64 => State::Whole(reduce(expr, &keys.node(value), &present)?),
-            _ => State::Whole(reduce::<Powers<u32>>(expr, &keys.node(value), &present)?.widened()),
+            DType::U32 | DType::I32 => {
+                State::Whole(reduce::<Powers<u32>>(expr, &keys.node(value), &present)?.widened())
+            }
+            _ => {
+                State::Whole(reduce::<ShortPowers>(expr, &keys.node(value), &present)?.0.widened())
+            }
         };
         Ok(Self { keys, len: expr.domain()?.len() as u64, state, element: PhantomData })
     }

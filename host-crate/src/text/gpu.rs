@@ -4,7 +4,7 @@ use selp_kernels::block::scan::TileChain;
 use selp_kernels::block::text::{GROUP, Packing, Rows, Slots, shared_bytes};
 use selp_kernels::device::WARP;
 use selp_kernels::kernels::text::{
-    BYTE_SLOT_TILES, BYTEWISE, BYTEWISE_THREADS, GENERAL, Remainder, THREADS,
+    BYTE_SLOT_TILES, BYTEWISE, BYTEWISE_THREADS, GENERAL, Remainder, THREADS, delimited_threads,
 };
 
 use super::column::{Column, Packed, Punctuation, Slotted};
@@ -59,8 +59,7 @@ impl Choice {
     fn delimited(column: &Column<'_>, delimiter_len: usize, room: u32) -> Self {
         let dtype = general_type(column);
         let ptx = module!("text_delimited_", dtype, u8 i32 i64 u64 f32 f64);
-        // Floats take many registers, and smaller blocks leave fewer of those unused.
-        let threads = if dtype.is_real() { THREADS / 2 } else { THREADS };
+        let threads = delimited_threads(dtype);
         Self::new(ptx, dtype, [threads, GROUP as u32], column.max_len() + delimiter_len, room)
     }
 

@@ -159,5 +159,5 @@ fn a_formula_of_many_arrays_reduces_as_its_stored_values_do() {
             assert_eq!(results(formula), results(stored.expr()), "{} on {device}", T::DTYPE);
         }
     }
-    for_types!(check: i32 i64 f32 f64);
+    for_types!(check: i16 i32 i64 f32 f64);
 }

@@ -95,12 +95,13 @@ pub unsafe fn count<P: Policy<LANES>, const LANES: usize>(
             let strips = Strips { rows: job.rows, len: tiling.len, threads: P::THREADS, formula };
             histogram.consume(&strips, team);
         } else {
-            histogram.consume(&WholeTiles(tiling, &formula), team);
+            // First, so that the tiles have the registers that this takes.
             let mut nth = u64::from(team.rank) * u64::from(P::THREADS) + u64::from(thread_index());
             while nth < tiling.ragged_len() {
                 histogram.add_one(formula.one(tiling.ragged_index(nth)));
                 nth += u64::from(team.size) * u64::from(P::THREADS);
             }
+            histogram.consume(&WholeTiles(tiling, &formula), team);
         }
         histogram.store();
     }

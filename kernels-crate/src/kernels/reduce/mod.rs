@@ -60,6 +60,7 @@ macro_rules! reductions {
             "extremes_u64": Extremes<u64>, [8, 4], 0;
             "moments_f32": Moments<f32>, [32, 8], 1;
             "moments_f64": Moments<f64>, [16, 4], 1;
+            "powers_u16": ShortPowers, [32, 8], 0;
             "powers_u32": Powers<u32>, [32, 8], 1;
             "powers_u64": Powers<u64>, [16, 4], 1;
         }
@@ -85,7 +86,7 @@ for_ptx_build! {
         use super::super::pasted::Pasted;
         use super::super::table::names::*;
         use super::{THREADS, Tiling, reduce};
-        use crate::scalar::sums::{Extremes, Moments, Powers, Total};
+        use crate::scalar::sums::{Extremes, Moments, Powers, ShortPowers, Total};
 
         macro_rules! entry_points {
             ($($name:literal: $state:ty, [$($lanes:literal),*], $blocks:literal;)*) => {$($(

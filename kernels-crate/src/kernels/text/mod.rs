@@ -20,6 +20,12 @@ pub const BYTEWISE_THREADS: u32 = 384;
 /// The most threads in a block of the other kernels.
 pub const THREADS: u32 = 256;
 
+/// The most threads in a block of [`delimited`]. Floats take many registers, and smaller blocks
+/// leave fewer of those unused.
+pub const fn delimited_threads(dtype: DType) -> u32 {
+    if dtype.is_real() { THREADS / 2 } else { THREADS }
+}
+
 /// The tiles that a block of [`byte_slots`] loads before it writes any, to keep memory busy.
 pub const BYTE_SLOT_TILES: usize = 2;
 
@@ -156,7 +162,7 @@ unsafe fn group_of<T: Decimal>(
 
 /// Lists the types that have a [`bytewise`] kernel, and defines those kernels.
 macro_rules! bytewise_kernels {
-    ($($type:ident: $groups:literal groups;)*) => {
+    ($($type:ident: $groups:literal groups, $blocks:literal blocks;)*) => {
         /// The types that have a [`bytewise`] kernel, narrowest first, and their lanes.
         pub const BYTEWISE: &[(DType, usize)] =
             &[$((<$type as crate::scalar::Element>::DTYPE, GROUP * $groups)),*];
@@ -165,8 +171,7 @@ macro_rules! bytewise_kernels {
             crate::device::entry::entry_point!(
                 concat!("text_bytewise_", stringify!($type)),
                 threads = BYTEWISE_THREADS,
-                // Shared memory holds two blocks of 64-bit text, so spilling for a third gains nothing.
-                blocks = if size_of::<$type>() == 8 { 2 } else { 0 },
+                blocks = $blocks,
                 |tiling: Tiling, packing: Packing| {
                     bytewise::<$type, { GROUP * $groups }, $groups>(tiling, super::pasted::Pasted, packing)
                 }
@@ -177,13 +182,14 @@ macro_rules! bytewise_kernels {
 
 // A hundred bytes of text or more for each thread spread the cost of the scans. With an odd number
 // of groups, texts of one length do not put every thread's stores in the same bank. Floats spend
-// their time on digits, so this kernel would gain them little.
+// their time on digits, so this kernel would gain them little. Signed types ask for two blocks, or
+// the assembler spills to fit a third.
 bytewise_kernels! {
-    u8: 7 groups;
-    u16: 5 groups;
-    i32: 3 groups;
-    u32: 3 groups;
-    i64: 3 groups;
+    u8: 7 groups, 0 blocks;
+    u16: 5 groups, 0 blocks;
+    i32: 3 groups, 2 blocks;
+    u32: 3 groups, 0 blocks;
+    i64: 3 groups, 2 blocks;
 }
 
 /// Lists the types that have [`delimited`] and [`slots`] kernels, and defines those kernels.
@@ -195,9 +201,9 @@ macro_rules! general_kernels {
         for_ptx_build! {$(
             crate::device::entry::entry_point!(
                 concat!("text_delimited_", stringify!($type)),
-                threads = THREADS,
-                // Left to itself, the assembler spills to fit more, on rust-cuda's PTX.
-                blocks = 3,
+                threads = delimited_threads(<$type as crate::scalar::Element>::DTYPE),
+                // Left to itself, the assembler spills to fit more, on rust-cuda's PTX for integers.
+                blocks = if <$type as crate::scalar::Element>::DTYPE.is_real() { 0 } else { 3 },
                 |tiling: Tiling, remainder: Remainder| {
                     delimited::<$type>(tiling, super::pasted::Pasted, remainder)
                 }

@@ -67,7 +67,7 @@ fn exact_sum<T: Real>(a: T, b: T) -> (T, T) {
 #[inline(always)]
 fn exact_product<T: Real>(a: T, b: T) -> (T, T) {
     let product = a * b;
-    (product, fma(a, b, -product))
+    (product, T::fused_less(a, b, product))
 }
 
 /// The lesser of `x` and `limit`, or NaN where `x` is.

@@ -12,7 +12,7 @@ mod wide;
 
 pub use extremes::{Extremes, Key, from_order_key, order_key};
 pub use moments::{Frame, Moments};
-pub use powers::Powers;
+pub use powers::{Powers, ShortPowers};
 pub use samples::{Lanes, Sample, Samples, Slices};
 pub use total::Total;
 pub use wide::Wide;

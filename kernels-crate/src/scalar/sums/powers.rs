@@ -30,16 +30,13 @@ impl<K: Key> Reduction for Powers<K> {
 
     #[inline(always)]
     fn of(samples: &impl Samples<K>) -> Self {
+        let extremes = Extremes::of(samples);
         let [first, second] = digit_sums(samples, |x| x);
         let [lowest, low] = digit_sums(samples, |x| x.wrapping_mul(x));
         let is_wide = size_of::<K>() > 4;
         let [high, highest] =
             if is_wide { digit_sums(samples, |x| mul_high(x, x)) } else { [0; 2] };
-        Self {
-            extremes: Extremes::of(samples),
-            sum: [first, second, 0],
-            squares: [lowest, low, high, highest, 0],
-        }
+        Self { extremes, sum: [first, second, 0], squares: [lowest, low, high, highest, 0] }
     }
 
     #[inline(always)]
@@ -49,6 +46,33 @@ impl<K: Key> Reduction for Powers<K> {
             sum: add_digits(self.sum, other.sum),
             squares: add_digits(self.squares, other.squares),
         }
+    }
+}
+
+/// The [`Powers`] of keys below 2¹⁶, for less work: their sums need no digits until the end.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct ShortPowers(pub Powers<u32>);
+
+impl Reduction for ShortPowers {
+    type Value = u32;
+
+    const EMPTY: Self = Self(Powers::EMPTY);
+
+    #[inline(always)]
+    fn of(samples: &impl Samples<u32>) -> Self {
+        let word = |(x, is_present)| u64::from(select(is_present, x, 0u32));
+        let (sum, squares) = (samples.total(word), samples.total(|x| word(x) * word(x)));
+        Self(Powers {
+            extremes: Extremes::new(samples.count(), samples.short_ends()),
+            sum: [sum & DIGIT, sum >> 32, 0],
+            squares: [squares & DIGIT, squares >> 32, 0, 0, 0],
+        })
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        Self(self.0.merge(other.0))
     }
 }
 

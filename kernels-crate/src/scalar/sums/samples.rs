@@ -29,6 +29,15 @@ pub trait Samples<T> {
         self.ends(order_key)
     }
 
+    /// [`ends`](Self::ends) of samples that are their own keys, and are below 2¹⁶.
+    #[inline(always)]
+    fn short_ends(&self) -> [(u32, u64); 2]
+    where
+        T: Into<u32>,
+    {
+        self.ends(T::into)
+    }
+
     /// The most samples that one chain of [`sum_chains`](Self::sum_chains) takes.
     fn chain_len(&self) -> usize;
 
@@ -116,6 +125,29 @@ impl<T: Copy, Index: Fn(u32) -> u64, const N: usize> Samples<T> for Lanes<T, Ind
         let first =
             |end: K| (self.mask(|(value, _)| key(value) == end) & self.present()).trailing_zeros();
         [(least, self.1(first(least))), (greatest, self.1(first(greatest)))]
+    }
+
+    /// With its lane in the bits below it, a key needs no search for where it stood.
+    #[inline(always)]
+    fn short_ends(&self) -> [(u32, u64); 2]
+    where
+        T: Into<u32>,
+    {
+        const LAST: u32 = 31;
+        let (mut least, mut greatest) = (u32::MAX, 0);
+        unroll::<N>(
+            #[inline(always)]
+            |lane| {
+                let (x, is_present) = self.0[lane];
+                let (key, lane) = (x.into() * (LAST + 1), lane as u32);
+                least = least.min(select(is_present, key + lane, u32::MAX));
+                greatest = greatest.max(select(is_present, key + (LAST - lane), 0));
+            },
+        );
+        [
+            (least / (LAST + 1), self.1(least & LAST)),
+            (greatest / (LAST + 1), self.1(!greatest & LAST)),
+        ]
     }
 
     /// Comparing the numbers themselves spares making keys, and NaN loses by itself.
