@@ -21,7 +21,11 @@ pub struct Options {
     #[arg(long, value_name = "FOLDER", env = "SELP_PTX_DIR")]
     ptx: Option<PathBuf>,
     /// The GPU architectures to assemble for.
-    #[arg(long, value_delimiter = ',', default_value = "sm_90")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "sm_75,sm_80,sm_86,sm_89,sm_90,sm_100,sm_120"
+    )]
     arch: Vec<String>,
     /// Audit only the modules whose names hold this.
     #[arg(long, value_name = "TEXT", default_value = "")]

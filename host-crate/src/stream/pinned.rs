@@ -25,6 +25,9 @@ unsafe extern "C" {
 /// Pinned for every GPU, not only the one that asked.
 const PORTABLE: c_uint = 1;
 
+/// A long download slows the uploads beside it more than several short ones do.
+const DOWNLOAD_BYTES: usize = 1 << 20;
+
 /// Host memory that the GPU can reach.
 pub(crate) struct Pinned {
     queue: Arc<Queue>,
@@ -112,9 +115,12 @@ impl Copier {
 
     pub fn download(&self, slot: &mut Slot, range: &Range<usize>) -> Result<()> {
         self.copy_all(slot, range, |_, address, pinned, bytes| {
-            // SAFETY: as in `upload`. An output's slice is borrowed for writing.
-            unsafe { driver::cuMemcpyDtoHAsync_v2(pinned, address, bytes, self.stream) }
-                .check("copy from the GPU")
+            (0..bytes).step_by(DOWNLOAD_BYTES).try_for_each(|at| {
+                let (from, len) = (address + at as u64, DOWNLOAD_BYTES.min(bytes - at));
+                // SAFETY: as in `upload`. An output's slice is borrowed for writing.
+                unsafe { driver::cuMemcpyDtoHAsync_v2(pinned.add(at), from, len, self.stream) }
+                    .check("copy from the GPU")
+            })
         })?;
         slot.wait()?;
         for room in &slot.rooms {

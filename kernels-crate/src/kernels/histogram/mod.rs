@@ -8,7 +8,9 @@ pub mod weighted;
 pub use rows::Rows;
 
 use super::formula::{Formula, Tiling};
-use crate::block::histogram::{BlockHistogram, Load, Output, Policy, Storage, Team, Tiles};
+use crate::block::histogram::{
+    BlockHistogram, Load, Output, Placement, Policy, Storage, Team, Tiles,
+};
 use crate::device::{Cache, Shared, block_index, grid_size, load, thread_index, unroll};
 use crate::scalar::bins::NO_SLOT;
 
@@ -95,13 +97,20 @@ pub unsafe fn count<P: Policy<LANES>, const LANES: usize>(
             let strips = Strips { rows: job.rows, len: tiling.len, threads: P::THREADS, formula };
             histogram.consume(&strips, team);
         } else {
-            // First, so that the tiles have the registers that this takes.
+            // Either order is right. Tiles last spares sm_75 a spill, but slows a cache by a tenth.
+            let (tiles, are_first) =
+                (WholeTiles(tiling, &formula), P::PLACEMENT == Placement::Cached);
+            if are_first {
+                histogram.consume(&tiles, team);
+            }
             let mut nth = u64::from(team.rank) * u64::from(P::THREADS) + u64::from(thread_index());
             while nth < tiling.ragged_len() {
                 histogram.add_one(formula.one(tiling.ragged_index(nth)));
                 nth += u64::from(team.size) * u64::from(P::THREADS);
             }
-            histogram.consume(&WholeTiles(tiling, &formula), team);
+            if !are_first {
+                histogram.consume(&tiles, team);
+            }
         }
         histogram.store();
     }
