@@ -1,7 +1,20 @@
-// The card's ceilings, as the time for each GiB that is read or written.
+// The card's ceilings, as the time for each GiB that is read or written, or for 2³⁰ roots.
 #include <cub/device/device_reduce.cuh>
 
 #include "harness.cuh"
+
+constexpr int CHAINS = 8, STEPS = 1024;
+
+// Nothing but the hardware's estimate, which an all-pairs sum needs once for each distance.
+__global__ void roots(float* values) {
+  float* own = values + blockIdx.x * blockDim.x + threadIdx.x;
+  float chains[CHAINS], sum = 0;
+  for (int nth = 0; nth < CHAINS; nth++) chains[nth] = *own + nth;
+  for (int step = 0; step < STEPS; step++)
+    for (float& x : chains) asm volatile("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  for (float x : chains) sum += x;
+  *own = sum;
+}
 
 int main() {
   const int count = GIB / sizeof(float);
@@ -14,7 +27,20 @@ int main() {
   char* scratch = allocate<char>(scratch_bytes);
   report("read", median_ms(25, [&] { check(cub::DeviceReduce::Sum(scratch, scratch_bytes, from, to, count)); }));
 
-  void* pinned;
-  check(cudaMallocHost(&pinned, GIB));
-  report("upload", median_ms(3, [&] { check(cudaMemcpyAsync(to, pinned, GIB, cudaMemcpyHostToDevice)); }));
+  constexpr int ROUNDS = 32;
+  report("rsqrt", median_ms(9, [&] { roots<<<ROUNDS * GIB / (256 * CHAINS * STEPS), 256>>>(from); }) / ROUNDS);
+
+  char* pinned;
+  check(cudaMallocHost(&pinned, 2 * GIB));
+  auto upload = [&] { check(cudaMemcpyAsync(to, pinned, GIB, cudaMemcpyHostToDevice)); };
+  report("upload", median_ms(3, upload));
+
+  // An upload while half as much comes back.
+  cudaStream_t back;
+  check(cudaStreamCreateWithFlags(&back, cudaStreamNonBlocking));
+  report("two-way", median_ms(5, [&] {
+    check(cudaMemcpyAsync(pinned + GIB, from, GIB / 2, cudaMemcpyDeviceToHost, back));
+    upload();
+    check(cudaStreamSynchronize(back));
+  }));
 }

@@ -31,6 +31,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let ms = time_rule::<f32>(gpu, GIB / 4, [0, 0, 0])?;
         bench.against(work, ms, "`cub::DeviceTransform`", cub.ms("rule"), Some(0.98));
         bench.against(work, ms, "PyTorch eager", torch.ms("rule, eager"), Some(3.2));
+        bench.against_ceiling(work, ms, 3 * GIB, "copy", None);
         for (work, ms) in [
             ("the rule, 2²⁷ f64", time_rule::<f64>(gpu, GIB / 8, [0, 0, 0])?),
             (
@@ -53,6 +54,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let ms = time_from_bands(bench, gpu)?;
         bench.against(work, ms, "`torch.compile`", torch.ms("bands, compiled"), None);
         bench.against(work, ms, "PyTorch eager", torch.ms("bands, eager"), None);
+        bench.against_ceiling(work, ms, 8 * SCENE[0] * SCENE[1], "copy", None);
     }
     if let Some(cpu) = &bench.cpu {
         let peers =

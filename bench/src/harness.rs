@@ -49,19 +49,20 @@ impl Bench {
         println!("| {work} | {} | {peer} {} | {ratio:.3}× | {verdict} |", time(ms), time(peer_ms));
     }
 
-    /// A row for work that moved `bytes` in `ms`, as a share of the GPU's `copy`, `read` or
-    /// `upload` ceiling. `target` is the least share.
+    /// A row for work that moved `amount` bytes in `ms`, as a share of a ceiling of
+    /// `peers/ceilings.cu`. That of `rsqrt` counts roots. `target` is the least share.
     pub fn against_ceiling(
         &self,
         work: &str,
         ms: f64,
-        bytes: usize,
+        amount: usize,
         ceiling: &str,
         target: Option<f64>,
     ) {
-        let rate = bytes as f64 / ms / 1e6;
-        let ours = format!("{}, {rate:.0} GB/s", time(ms));
-        // The peer gives the time for each GiB that is read or written.
+        let rate = amount as f64 / ms / 1e6;
+        let unit = if ceiling == "rsqrt" { "G roots/s" } else { "GB/s" };
+        let ours = format!("{}, {rate:.0} {unit}", time(ms));
+        // The peer gives the time for an amount of 2³⁰.
         let Some(peer_ms) = self.ceilings.get_or_init(|| self.peers.cuda("ceilings")).ms(ceiling)
         else {
             return println!("| {work} | {ours} | {ceiling} ceiling: not run | | |");
@@ -71,7 +72,7 @@ impl Bench {
             verdict(format!("{:.0}%", 100.0 * least), rate >= least * most)
         });
         println!(
-            "| {work} | {ours} | {ceiling} ceiling {most:.0} GB/s | {:.1}% | {verdict} |",
+            "| {work} | {ours} | {ceiling} ceiling {most:.0} {unit} | {:.1}% | {verdict} |",
             100.0 * rate / most
         );
     }

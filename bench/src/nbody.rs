@@ -77,6 +77,8 @@ fn against_peers(bench: &Bench, gpu: &Device) -> Result<()> {
             cuda.ms(&format!("tuned, {name}")),
             None,
         );
+        let distances = BODIES * BODIES / if sets == Sets::One { 2 } else { 1 };
+        bench.against_ceiling(&work, ms, distances, "rsqrt", None);
         for (peer, ms, target) in [
             ("acceleration f32", single.time(Quantity::Acceleration, sets, 3)?, Some(1.0)),
             ("acceleration f64", double.time(Quantity::Acceleration, sets, 3)?, Some(1.0)),

@@ -54,6 +54,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             found == if is_capped(at) { 0.98 } else { 0.97 + 0.0033 * lai[at] }
         })?;
         bench.against_ceiling(&work, ms, 2 * GIB, "upload", target);
+        bench.against_ceiling(&work, ms, 2 * GIB, "two-way", None);
     }
     Ok(())
 }

@@ -50,14 +50,16 @@ fn on_gpu(bench: &Bench, gpu: &Device) -> Result<()> {
         cub.ms("sum, on the host"),
         None,
     );
+    bench.against_ceiling(work, ms, GIB, "read", None);
 
-    for (work, ms, target) in [
-        ("2²⁸ f32", time_stats(gpu, &host)?, Some(0.9)),
-        ("2²⁷ f64", time_stats(gpu, &input(GIB / 8, |x| x))?, Some(0.9)),
-        ("2²⁸ i32", time_stats(gpu, &input(GIB / 4, |x| (x * 2e9) as i32))?, None),
-        ("2²⁹ u16", time_stats(gpu, &input(GIB / 2, |x| (x.abs() * 65e3) as u16))?, None),
+    for (work, ms) in [
+        ("2²⁸ f32", time_stats(gpu, &host)?),
+        ("2²⁷ f64", time_stats(gpu, &input(GIB / 8, |x| x))?),
+        ("2²⁸ i32", time_stats(gpu, &input(GIB / 4, |x| (x * 2e9) as i32))?),
+        ("2²⁹ u16", time_stats(gpu, &input(GIB / 2, |x| (x.abs() * 65e3) as u16))?),
+        ("2³⁰ u8", time_stats(gpu, &input(GIB, |x| (x.abs() * 255.0) as u8))?),
     ] {
-        bench.against_ceiling(&format!("all the statistics, {work}"), ms, GIB, "read", target);
+        bench.against_ceiling(&format!("all the statistics, {work}"), ms, GIB, "read", Some(0.9));
     }
 
     let percentiles: Vec<f64> = (1..100).map(|nth| f64::from(nth) / 100.0).collect();
@@ -65,13 +67,9 @@ fn on_gpu(bench: &Bench, gpu: &Device) -> Result<()> {
         [("3 quantiles", &PROBABILITIES[..], Some(3.0)), ("99 quantiles", &percentiles, None)]
     {
         let (ms, scratch) = time_quantiles(gpu, &host, probabilities)?;
-        bench.against(
-            &format!("{work}, 2²⁸ f32"),
-            ms,
-            "`cub::DeviceRadixSort`",
-            cub.ms("sort"),
-            target,
-        );
+        let sized = format!("{work}, 2²⁸ f32");
+        bench.against(&sized, ms, "`cub::DeviceRadixSort`", cub.ms("sort"), target);
+        bench.against_ceiling(&sized, ms, GIB, "read", None);
         let verdict = target.map(|_| ("under 64 MiB", scratch < MOST_SCRATCH));
         bench.figure(&format!("scratch for {work}"), &format!("{} KiB", scratch >> 10), verdict);
     }

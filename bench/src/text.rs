@@ -76,6 +76,7 @@ fn on_gpu(bench: &Bench, gpu: &Device) -> Result<()> {
     let mut two_pass = |work: &str, name: &str, packed: Packed, target: f64| {
         let peer = "a CUB scan, then a write kernel";
         bench.against(work, packed.ms, peer, peers.ms(name), Some(target));
+        bench.against_ceiling(work, packed.ms, packed.moved, "copy", None);
         most_scratch = most_scratch.max(packed.scratch_share);
     };
     let bytes = Input::new(gpu, GPU_LEN, SmallRng::random::<u8>)?;
@@ -97,6 +98,7 @@ fn on_gpu(bench: &Bench, gpu: &Device) -> Result<()> {
         let rate = len as f64 / packed.ms / 1e6;
         let figure = format!("{}, {rate:.1} G values/s", time(packed.ms));
         bench.figure(work, &figure, target.map(|(text, least)| (text, rate >= least)));
+        bench.against_ceiling(work, packed.ms, packed.moved, "copy", None);
         most_scratch = most_scratch.max(packed.scratch_share);
     };
     let len = GPU_LEN / 4;
@@ -151,6 +153,8 @@ struct Input<T: Element> {
 
 struct Packed {
     ms: f64,
+    /// The bytes that are read and written.
+    moved: usize,
     /// The device memory that one call allocates, over the length of its text.
     scratch_share: f64,
 }
@@ -173,7 +177,8 @@ impl<T: Printed> Input<T> {
         let len = pack(&mut text)?;
         let scratch_share = (device.activity().bytes_allocated - allocated) as f64 / len as f64;
         let ms = median_ms(device, RUNS, || pack(&mut text))?;
-        Ok((Packed { ms, scratch_share }, text.slice(..len)?.download()?))
+        let moved = size_of_val(&self.host[..]) + len;
+        Ok((Packed { ms, moved, scratch_share }, text.slice(..len)?.download()?))
     }
 
     fn time_csv(&self) -> Result<Packed> {
@@ -203,7 +208,7 @@ impl<T: Printed> Input<T> {
         self.check_each("strings", |index, expected| {
             text.get(offsets[index] as usize..offsets[index + 1] as usize) == Some(expected)
         })?;
-        Ok(packed)
+        Ok(Packed { moved: packed.moved + size_of_val(&offsets[..]), ..packed })
     }
 
     fn time_slots(&self, width: usize) -> Result<f64> {

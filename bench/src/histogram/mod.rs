@@ -13,6 +13,9 @@ use selp::scalar::Number;
 use crate::harness::{Bench, GIB, median_ms};
 use crate::peers::Timings;
 
+/// The cell that has a target for its share of the ceiling.
+const BYTES: &str = "u8, 256 bins";
+
 pub fn run(bench: &Bench) -> Result<()> {
     if let Some(gpu) = &bench.gpu {
         let bands = landsat::Bands::find()?;
@@ -68,14 +71,7 @@ impl Grid<'_> {
         let squares = Bins::with_edges(squares)?.half_open();
         for shape @ (name, _) in SHAPES {
             let input = Input::<u8>::new(self.gpu, drawn(shape, 256.0, 1), GIB)?;
-            let ms = self.cell("u8, 256 bins", name, &input, &[Some(&bytes)])?;
-            self.bench.against_ceiling(
-                &format!("u8, 256 bins, {name}"),
-                ms,
-                GIB,
-                "read",
-                Some(0.95),
-            );
+            self.cell(BYTES, name, &input, &[Some(&bytes)])?;
             let rgba = [Some(&bytes), Some(&bytes), Some(&bytes), None];
             self.cell("u8, 3 of 4 channels", name, &input, &rgba)?;
 
@@ -112,7 +108,7 @@ impl Grid<'_> {
         shape: &str,
         input: &Input<T>,
         channels: &[Option<&Bins>],
-    ) -> Result<f64> {
+    ) -> Result<()> {
         let before = self.gpu.activity().bytes_allocated;
         let mut histogram = Histogram::interleaved(self.gpu, channels)?;
         let result = self.gpu.activity().bytes_allocated - before;
@@ -122,8 +118,8 @@ impl Grid<'_> {
 
         let work = format!("{kind}, {shape}");
         let ms = time(&work, input, input.array.len(), channels)?;
-        let with_rate = format!("{work}: {:.0} GB/s", GIB as f64 / ms / 1e6);
-        self.bench.against(&with_rate, ms, "CUB", self.cub.ms(&work), Some(0.98));
+        self.bench.against(&work, ms, "CUB", self.cub.ms(&work), Some(0.98));
+        self.bench.against_ceiling(&work, ms, GIB, "read", (kind == BYTES).then_some(0.95));
         self.ratios.extend(self.cub.ms(&work).map(|cub| cub / ms));
         if let Some(torch) = self.torch.ms(&work) {
             self.bench.against(&work, ms, "`torch.histc`", Some(torch), Some(1.0));
@@ -135,7 +131,7 @@ impl Grid<'_> {
                 self.bench.against(&work, ms, "CUB", Some(cub), Some(1.0));
             }
         }
-        Ok(ms)
+        Ok(())
     }
 }
 

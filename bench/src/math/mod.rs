@@ -86,7 +86,10 @@ fn functions(bench: &Bench, gpu: &Device, cuda: &Timings) -> Result<()> {
                 reference(first.values[index].into(), second.values[index].into()),
             )
         })?;
-        bench.against(&format!("`{text}`, 2²⁶ f32"), ms, "CUDA's", cuda.ms(text), Some(0.8));
+        let (work, arrays) =
+            (format!("`{text}`, 2²⁶ f32"), if text.ends_with("(a)") { 2 } else { 3 });
+        bench.against(&work, ms, "CUDA's", cuda.ms(text), Some(0.8));
+        bench.against_ceiling(&work, ms, arrays * 4 * FUNCTION_LEN, "copy", None);
     }
     Ok(())
 }
