@@ -30,13 +30,16 @@ impl<K: Key> Reduction for Powers<K> {
 
     #[inline(always)]
     fn of(samples: &impl Samples<K>) -> Self {
-        let extremes = Extremes::of(samples);
         let [first, second] = digit_sums(samples, |x| x);
         let [lowest, low] = digit_sums(samples, |x| x.wrapping_mul(x));
         let is_wide = size_of::<K>() > 4;
         let [high, highest] =
             if is_wide { digit_sums(samples, |x| mul_high(x, x)) } else { [0; 2] };
-        Self { extremes, sum: [first, second, 0], squares: [lowest, low, high, highest, 0] }
+        Self {
+            extremes: Extremes::of(samples),
+            sum: [first, second, 0],
+            squares: [lowest, low, high, highest, 0],
+        }
     }
 
     #[inline(always)]
@@ -80,7 +83,9 @@ impl Reduction for ShortPowers {
 #[inline(always)]
 fn digit_sums<K: Key>(samples: &impl Samples<K>, word: impl Fn(u64) -> u64) -> [u64; 2] {
     let word = |(x, is_present)| word(select(is_present, x, K::LEAST).into());
-    [samples.total(|sample| word(sample) & DIGIT), samples.total(|sample| word(sample) >> 32)]
+    // The low digits' sum is what the high ones leave of the wrapped whole, which spares a mask.
+    let (whole, high) = (samples.total(word), samples.total(|sample| word(sample) >> 32));
+    [whole.wrapping_sub(high << 32), high]
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::{Key, Wide, order_key};
 use crate::device::unroll;
-use crate::device::words::funnel_left;
+use crate::device::words::{add_in_turn, funnel_left};
 use crate::scalar::{Element, Real, nanmax, nanmin, select};
 
 /// A value, and whether it takes part.
@@ -13,7 +13,7 @@ pub trait Samples<T> {
     /// The number that are present.
     fn count(&self) -> u64;
 
-    /// The sum of `term` of each, which must not overflow.
+    /// The sum of `term` of each, modulo 2⁶⁴.
     fn total(&self, term: impl Fn(Sample<T>) -> u64) -> u64;
 
     /// The least and the greatest `key` of those that are present, each with its first index.
@@ -111,7 +111,7 @@ impl<T: Copy, Index: Fn(u32) -> u64, const N: usize> Samples<T> for Lanes<T, Ind
         self.fold(
             0,
             #[inline(always)]
-            |total, sample| total + term(sample),
+            |total, sample| add_in_turn(total, term(sample)),
         )
     }
 
@@ -214,9 +214,9 @@ impl<T: Element> Samples<T> for Slices<'_, T> {
 
     #[inline(always)]
     fn total(&self, term: impl Fn(Sample<T>) -> u64) -> u64 {
-        let mut total = 0;
+        let mut total = 0u64;
         for sample in self.iter() {
-            total += term(sample);
+            total = total.wrapping_add(term(sample));
         }
         total
     }
