@@ -66,12 +66,22 @@ impl StagedFile {
     }
 
     /// Sends what is written so far on its way to the disk, so that [`commit`] waits for less.
+    ///
+    /// The start of a long file leaves the page cache. Its pages then serve again, which is faster
+    /// than taking fresh ones, and pushes no other file out.
     pub fn start_saving(&self) {
         #[cfg(target_os = "linux")]
-        // SAFETY: the descriptor is open. This is only advice, so its result does not matter.
-        unsafe {
+        {
+            const CACHED_BYTES: u64 = 256 << 20;
+            let len = self.file.metadata().map_or(0, |metadata| metadata.len());
             let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.file);
-            libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+            // SAFETY: the descriptor is open. This is only advice, so its results do not matter.
+            unsafe {
+                libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+                if let Ok(old @ 1..) = len.saturating_sub(CACHED_BYTES).try_into() {
+                    libc::posix_fadvise(descriptor, 0, old, libc::POSIX_FADV_DONTNEED);
+                }
+            }
         }
     }
 
