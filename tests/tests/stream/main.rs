@@ -35,6 +35,19 @@ fn results_depend_on_neither_the_pieces_nor_the_memory() {
 }
 
 #[test]
+fn a_piece_of_several_mebibytes_comes_back_whole() {
+    let input = Vec::from_iter(0..1_400_003u32);
+    for device in devices() {
+        let mut output = vec![0u32; input.len()];
+        let stream = Stream::new(device, input.len()).piece_len(600_001).input(&input);
+        let copied = stream
+            .output(&mut output)
+            .run(|mut piece| piece.input::<u32>(0)?.max(0).eval_into(piece.output::<u32>(0)?));
+        assert!(copied.is_ok() && output == input, "{copied:?} on {device}");
+    }
+}
+
+#[test]
 fn readers_and_writers_mix_with_slices() {
     let fallback = [200u8; 100];
     for device in devices() {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Out;
-use crate::card::{find, insert, remove};
+use crate::card::{Work, find, insert, remove};
 use crate::codes::INVALID_VALUE;
 use crate::driver::Handle;
 
@@ -23,6 +23,11 @@ calls! {
     }
 
     Free fn cuStreamDestroy_v2(driver, stream: Handle) {
+        // A real driver does not wait here, so the copy would go on after its memory was gone.
+        let is_copy = |work: &Work| matches!(work, Work::Upload { .. } | Work::Download { .. });
+        if driver.failed_call.is_none() && find(&mut driver.current().streams, stream).iter().any(is_copy) {
+            crate::misuse("a stream is destroyed, and no one has waited for its copies");
+        }
         driver.current().synchronize(stream)?;
         remove(&mut driver.current().streams, stream);
     }
@@ -36,7 +41,10 @@ calls! {
     }
 
     Wait fn cuEventSynchronize(driver, event: Handle) {
-        if let Some(stream) = *find(&mut driver.current().events, event) {
+        // An event outlives its stream.
+        if let Some(stream) = *find(&mut driver.current().events, event)
+            && driver.current().streams.contains_key(&stream)
+        {
             driver.current().synchronize(stream)?;
         }
     }

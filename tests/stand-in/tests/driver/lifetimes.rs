@@ -1,8 +1,8 @@
 //! What is held, when it is freed, and in which context.
 
 use selp::prelude::*;
-use selp::stream::HostBuffer;
-use selp::{Bindings, ErrorKind, Program, Result};
+use selp::stream::{HostBuffer, Stream};
+use selp::{Bindings, DType, ErrorKind, Program, Result};
 use selp_stand_in::{Held, Machine, StandIn};
 
 /// A formula with a kernel of its own for each `nth`.
@@ -63,5 +63,26 @@ fn two_cards_take_turns_on_one_thread() -> Result<()> {
     assert_eq!(driver.held().contexts, 2);
     drop((pinned, first, second, a, b, gpus, bins));
     assert_eq!(driver.held(), Held::default());
+    Ok(())
+}
+
+#[test]
+fn a_stream_that_stops_waits_for_the_upload_that_it_will_not_use() -> Result<()> {
+    let _driver = StandIn::new(Machine::T4);
+    let (computing, has_begun) = std::sync::mpsc::channel();
+    let outcome = Stream::new(&Device::gpu(0)?, 2)
+        .piece_len(1)
+        .reader(&[DType::U8], move |range, _| {
+            // The second upload starts after the only wait that the first piece needs.
+            if range.start == 1 {
+                has_begun.recv().unwrap();
+            }
+            Ok(())
+        })
+        .run(|piece| {
+            computing.send(()).unwrap();
+            piece.input::<f32>(0).map(drop)
+        });
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Type);
     Ok(())
 }
