@@ -9,8 +9,8 @@ mod pictures;
 mod report;
 mod source;
 mod staging;
+mod writers;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -26,9 +26,7 @@ fn run(line: CommandLine) -> Result<()> {
 
 fn main() -> ExitCode {
     let Err(error) = run(CommandLine::parse()) else { return ExitCode::SUCCESS };
-    let cause = error.root_cause().downcast_ref::<std::io::Error>();
-    // Whoever was reading, such as `head`, has all that it wants.
-    if cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe) {
+    if error.is::<report::StdoutClosed>() {
         return ExitCode::SUCCESS;
     }
     report::line(format_args!("error: {error:#}"));

@@ -10,7 +10,20 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 /// Has `write` print a result.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut stdout = BufWriter::new(io::stdout().lock());
-    write(&mut stdout).and_then(|()| stdout.flush()).context("cannot write to stdout")
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(error).context(StdoutClosed),
+        outcome => outcome.context("cannot write to stdout"),
+    }
+}
+
+/// No failure: whoever was reading, such as `head`, has all that it wants.
+#[derive(Debug)]
+pub struct StdoutClosed;
+
+impl Display for StdoutClosed {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("stdout is closed")
+    }
 }
 
 pub fn line(text: impl Display) {

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -30,6 +30,8 @@ impl StagedFile {
     }
 
     fn stage(path: &Path) -> Result<Self> {
+        let last = path.as_os_str().as_encoded_bytes().last();
+        ensure!(!last.is_some_and(|&byte| path::is_separator(byte.into())), "it names a folder");
         let earlier = match fs::metadata(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             other => Some(other?),
@@ -104,7 +106,7 @@ impl Drop for StagedFile {
 
 /// Follows links, even to a file that does not exist yet, so that a link stays a link.
 fn resolve(path: &Path) -> Result<PathBuf> {
-    let mut path = std::path::absolute(path)?;
+    let mut path = path::absolute(path)?;
     while let Ok(target) = fs::read_link(&path) {
         path.pop();
         path.push(target);

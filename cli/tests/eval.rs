@@ -200,3 +200,30 @@ fn every_command_has_an_example() {
         assert!(help.split("Example").nth(1).unwrap().contains(&format!("selp {command}")));
     }
 }
+
+#[test]
+fn a_table_of_several_bands_is_refused() {
+    let folder = Folder::new();
+    folder.save("bands.npy", &[3, 1, 1], &[1f32, 2.0, 3.0]);
+    folder.run("eval -i a=bands.npy -e a -o bands.tif");
+    folder.fails("eval --table t=bands.tif -e lookup(t,1) -o x.npy", &["bands.tif", "3 bands"]);
+}
+
+#[test]
+fn a_world_file_of_nan_is_not_taken_for_a_place() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[2, 2], &[1f32; 4]);
+    folder.run("eval -i a=a.npy -e a -o a.tif");
+    folder.write("a.tfw", "nan\n0\n0\n-30\n500\n900\n");
+    let stderr = folder.output("eval -i a=a.tif -e a -o b.tif").stderr;
+    assert!(String::from_utf8_lossy(&stderr).contains("six numbers"));
+}
+
+#[test]
+fn deeply_nested_xml_beside_a_file_does_no_harm() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[1, 1], &[7u8]);
+    folder.run("eval -i a=a.npy -e a -o a.tif");
+    folder.write("a.tif.aux.xml", "<a>".repeat(100_000) + &"</a>".repeat(100_000));
+    assert_eq!(folder.run("text a.tif").stdout, "7\n");
+}

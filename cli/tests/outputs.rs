@@ -26,8 +26,20 @@ fn one_bad_output_keeps_all_earlier_files() {
     let start = "eval -i a=a.npy -e b=a+1;c=a+2 -o b=b.npy";
     folder.fails(&format!("{start} -o c=nowhere/c.npy"), &["nowhere", "does not exist"]);
     folder.fails(&format!("{start} -o c=./b.npy"), &["b.npy", "twice"]);
+    folder.fails(&format!("{start} -o c=c.csv/"), &["c.csv/", "folder"]);
     folder.fails(&format!("{start} -o c=c.jpg"), &["c.jpg", ".tif"]);
     assert_eq!(folder.read_text("b.npy"), "earlier");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_named_pipe_that_closes_is_an_error() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[500, 500], &vec![1f32; 250_000]);
+    let pipe = folder.path("pipe.csv");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    std::thread::spawn(|| drop(std::fs::File::open(pipe)));
+    folder.fails("eval -i a=a.npy -e b=a+1;c=a*2 -o b=pipe.csv -o c=c.npy", &["pipe.csv"]);
 }
 
 #[cfg(unix)]

@@ -86,3 +86,11 @@ fn a_closed_pipe_ends_it_quietly() {
     assert!(output.status.success(), "{output:?}");
     assert!(!String::from_utf8_lossy(&output.stderr).contains("error"), "{output:?}");
 }
+
+#[test]
+fn one_element_still_warns_of_rounding() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[2], &[16_777_217i32, 0]);
+    let printed = folder.run("text -i a=a.npy -e a+0.5 --precision f32 --at 0");
+    assert!(printed.stderr.contains("rounded the integer"), "{}", printed.stderr);
+}

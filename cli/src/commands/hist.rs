@@ -97,7 +97,13 @@ struct Counted {
     is_closed: bool,
 }
 
+fn check_bins(count: usize) -> Result<()> {
+    ensure!(count <= MOST_BINS, "{count} bins need too much memory: the most is {MOST_BINS}");
+    Ok(())
+}
+
 pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
+    check_bins(arguments.count())?;
     let fixed = arguments.fixed_bins()?;
     arguments.plot.as_deref().map(check_plot_path).transpose()?;
     let condition = arguments.filter.condition.as_deref();
@@ -108,8 +114,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         !dtype.is_complex(),
         "a histogram needs an order, and {dtype} has none: take abs or real"
     );
-    let all_bins = source.channels() * fixed.as_ref().map_or(arguments.count(), Bins::count);
-    ensure!(all_bins <= MOST_BINS, "{all_bins} bins need too much memory: the most is {MOST_BINS}");
+    check_bins(source.channels() * fixed.as_ref().map_or(arguments.count(), Bins::count))?;
 
     let bins: Vec<Bins> = match fixed {
         Some(bins) => vec![bins; source.channels()],

@@ -88,7 +88,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let (dtype, shape) = (results.dtype(), results.shape());
     let write = || {
         let layer = Layer { name, dtype, shape, nodata: None, georeference: None };
-        let mut writer = format.create(staged.handle()?, &layer)?;
+        let mut writer = crate::writers::create(format, staged.handle()?, &layer)?;
         writer.write(&bytes)?;
         writer.finish()
     };

@@ -62,7 +62,9 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let staged = StagedFile::create(path)?;
     let mut file = staged.handle()?;
     print(&mut |text| {
-        file.write_all(text).with_context(|| format!("cannot write {}", path.display()))
+        file.write_all(text).with_context(|| format!("cannot write {}", path.display()))?;
+        staged.start_saving();
+        Ok(())
     })?;
     commit(vec![staged])
 }

@@ -16,9 +16,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use selp::DType;
 
+pub use self::npy::NpyWriter;
 pub use self::number::{Number, digits};
-pub use self::tiff::Georeference;
-use crate::{limits, pictures, report};
+pub use self::tiff::{Georeference, TiffWriter};
+use crate::{limits, report};
 
 /// What a file holds.
 pub struct Description {
@@ -99,20 +100,6 @@ impl Format {
                 "cannot tell the format of {}: end its name in .tif, .npy, .png, .csv or .tsv",
                 path.display()
             ),
-        })
-    }
-
-    pub fn create(self, file: File, layer: &Layer) -> Result<Box<dyn Writer>> {
-        ensure!(
-            self == Self::Npy || !layer.dtype.is_complex(),
-            "complex values are written only as .npy: write that, or a real part of them such as abs(z)"
-        );
-        Ok(match self {
-            Self::Npy => Box::new(npy::NpyWriter::new(file, layer)?),
-            Self::Tiff => Box::new(tiff::TiffWriter::new(file, layer)?),
-            Self::Png => Box::new(pictures::MapWriter::new(file, layer)?),
-            Self::Csv => Box::new(table::GridWriter::new(file, layer, ",")?),
-            Self::Tsv => Box::new(table::GridWriter::new(file, layer, "\t")?),
         })
     }
 }

@@ -142,6 +142,7 @@ impl Files {
 pub fn read_table(path: &Path) -> Result<(DType, Vec<u8>)> {
     let (Description { dtype, shape, nodata, .. }, mut reader) = formats::open(path)?;
     let (len, name) = (shape.iter().product::<usize>(), path.display());
+    ensure!(nodata.len() == 1, "{name} has {} bands, but a table has one", nodata.len());
     ensure!(
         shape.iter().filter(|&&axis| axis != 1).count() <= 1,
         "{name} has the shape {shape:?}, but a table is one row or one column"

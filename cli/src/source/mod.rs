@@ -179,7 +179,8 @@ impl Source {
             shows_progress: !self.hides_progress,
         };
         let mut rounded = BTreeMap::<String, u64>::new();
-        self.job.run(sink, |scope, range, views, _| {
+        // A walk that ends early has still given some results.
+        let outcome = self.job.run(sink, |scope, range, views, _| {
             let channels = self.picker.pick(scope, views, |text, condition| {
                 if !self.has_warned {
                     *rounded.entry(text.into()).or_default() += condition.count()?;
@@ -187,7 +188,7 @@ impl Source {
                 Ok(())
             })?;
             visit(range, &channels)
-        })?;
+        });
         self.has_warned = true;
         for (text, count) in rounded.into_iter().filter(|(_, count)| *count > 0) {
             report::warning(format_args!(
@@ -196,7 +197,7 @@ impl Source {
                 rounding_warning(&text)
             ));
         }
-        Ok(())
+        outcome.map(drop)
     }
 }
 

@@ -76,7 +76,7 @@ impl Output {
             nodata: self.nodata.filter(|_| !as_number),
             georeference: job.georeference.as_ref(),
         };
-        self.format.create(file.handle()?, &layer)
+        crate::writers::create(self.format, file.handle()?, &layer)
     }
 
     /// The values to store. Each warning that they may need goes into `watched`, with its cause.

@@ -124,7 +124,8 @@ impl Georeference {
             (Some(ours), Some(theirs)) => {
                 let gap = |term: usize| (ours[term] - theirs[term]).abs();
                 let drift = |at| gap(at) + gap(at + 1) * columns as f64 + gap(at + 2) * rows as f64;
-                drift(0).hypot(drift(3)) > TOLERANCE * ours[1].hypot(ours[4])
+                let distance = drift(0).hypot(drift(3));
+                distance.is_nan() || distance > TOLERANCE * ours[1].hypot(ours[4])
             }
             _ => {
                 let [ours, theirs] = [self, other].map(|side| side.doubles(TIE_POINTS));

@@ -26,7 +26,7 @@ pub fn describe(tiff: &TiffFile, path: &Path, description: &mut Description) -> 
         let nodata = parse_nodata(nodata, description);
         description.nodata.fill(nodata);
     }
-    if let Some(Ok(metadata)) = text(TAG_GDAL_METADATA).map(parse_xml) {
+    if let Some(Ok(metadata)) = text(TAG_GDAL_METADATA).map(Document::parse) {
         note_scaling(metadata.root(), description);
     }
 
@@ -67,20 +67,6 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned())
 }
 
-fn parse_xml(text: &str) -> Result<Document<'_>> {
-    // The parser recurses, so the depth is bounded first.
-    let mut depth = 0usize;
-    for tag in text.split('<').skip(1).filter_map(|rest| rest.split('>').next()) {
-        match tag.as_bytes() {
-            [b'/', ..] => depth = depth.saturating_sub(1),
-            [b'?' | b'!', ..] | [.., b'/'] => {}
-            _ => depth += 1,
-        }
-        ensure!(depth <= 64, "its XML is nested too deeply");
-    }
-    Ok(Document::parse(text)?)
-}
-
 fn parse_nodata(text: &str, description: &mut Description) -> Option<Number> {
     let spelled = text.trim().to_lowercase().replace(',', ".");
     // Microsoft's C library wrote these.
@@ -116,7 +102,9 @@ fn note_scaling(root: Node, description: &mut Description) {
 
 fn six_numbers(text: &str, separator: fn(char) -> bool) -> Result<Transform> {
     let words = text.split(separator).map(str::trim).filter(|word| !word.is_empty());
-    let numbers: Option<Vec<f64>> = words.map(|word| word.replace(',', ".").parse().ok()).collect();
+    let numbers: Option<Vec<f64>> = words
+        .map(|word| word.replace(',', ".").parse().ok().filter(|x: &f64| x.is_finite()))
+        .collect();
     numbers.and_then(|numbers| numbers.try_into().ok()).context("a transform needs six numbers")
 }
 
@@ -131,7 +119,7 @@ fn read_world_file(path: &Path, description: &mut Description) -> Result<()> {
 /// Reads GDAL's `.aux.xml`, which overrides the tags and can give each band its own nodata.
 fn read_auxiliary(path: &Path, description: &mut Description) -> Result<()> {
     let text = read_text(path)?;
-    let document = parse_xml(&text)?;
+    let document = Document::parse(&text)?;
     note_scaling(document.root(), description);
     for node in document.root_element().children() {
         match (node.tag_name().name(), node.text()) {
