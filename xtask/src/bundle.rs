@@ -32,6 +32,8 @@ pub fn run(options: &Options) -> Result<()> {
     ensure!(is_free || is_bundle, "{} holds something other than a bundle", out.display());
     for folder in &options.data {
         ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+        let is_inside = is_bundle && folder.canonicalize()?.starts_with(out.canonicalize()?);
+        ensure!(!is_inside, "{} is inside the bundle that would be replaced", folder.display());
     }
     let ptx = options.ptx.as_deref().map(build_ptx::given_folder).transpose()?;
     let is_nvvm = ptx.is_some() && ptx == nvvm::ptx_folder().canonicalize().ok();

@@ -67,10 +67,10 @@ pub fn cuda_folders() -> impl Iterator<Item = PathBuf> {
     named.map(PathBuf::from).chain(["/usr/local/cuda".into(), "/opt/cuda".into()])
 }
 
-/// One of the CUDA toolkit's programs.
+/// One of the CUDA toolkit's programs. `setup` installs it only where the machine's own will not do.
 pub fn cuda_program(name: &str) -> Result<PathBuf> {
-    let folders = cuda_folders().chain([installed()]).map(|folder| folder.join("bin"));
-    find_program(name, folders)
+    let ours = Some(installed().join("bin").join(name)).filter(|program| program.is_file());
+    ours.or_else(|| find_program(name, cuda_folders().map(|folder| folder.join("bin"))))
         .with_context(|| format!("{name} is missing: install a CUDA toolkit, or {RUN_SETUP}"))
 }
 
@@ -101,8 +101,11 @@ pub fn setup() -> Result<()> {
         let std = format!("rust-std-{}-unknown-linux-gnu", std::env::consts::ARCH);
         packages.extend(["rust", "rust-src", &std].map(|name| format!("{name}={RUST_VERSION}")));
     }
+    let help =
+        cuda_program("ptxas").and_then(|ptxas| process::stdout(Command::new(ptxas).arg("--help")));
+    let knows_every_gpu = help.is_ok_and(|help| help.contains("sm_120"));
     for (program, package) in [("ptxas", "cuda-nvcc-tools"), ("nvdisasm", "cuda-nvdisasm")] {
-        if cuda_program(program).is_err() {
+        if !knows_every_gpu || cuda_program(program).is_err() {
             packages.push(format!("{package}={CUDA_VERSION}"));
         }
     }

@@ -54,13 +54,10 @@ instructions! {
     fn fma_f64(a: f64 = reg64, b: f64 = reg64, c: f64 = reg64) -> f64 = reg64 {
         "fma.rn.f64 {}, {}, {}, {};", a.mul_add(b, c)
     }
-    /// `a * b - c`. LLVM would negate `c` with an `xor`, which the assembler cannot fold in.
-    fn fms_f32(a: f32 = reg32, b: f32 = reg32, c: f32 = reg32) -> f32 = reg32 {
-        "{{ .reg .f32 t; neg.f32 t, {3}; fma.rn.f32 {0}, {1}, {2}, t; }}", a.mul_add(b, -c)
-    }
-    fn fms_f64(a: f64 = reg64, b: f64 = reg64, c: f64 = reg64) -> f64 = reg64 {
-        "{{ .reg .f64 t; neg.f64 t, {3}; fma.rn.f64 {0}, {1}, {2}, t; }}", a.mul_add(b, -c)
-    }
+    /// `-x`, which costs nothing as an operand. Between two pieces of inline PTX, LLVM would make
+    /// its own negation an integer instruction.
+    fn negated_f32(x: f32 = reg32) -> f32 = reg32 { "neg.f32 {}, {};", -x }
+    fn negated_f64(x: f64 = reg64) -> f64 = reg64 { "neg.f64 {}, {};", -x }
     fn sqrt_f32(x: f32 = reg32) -> f32 = reg32 { "sqrt.rn.f32 {}, {};", x.sqrt() }
     fn sqrt_f64(x: f64 = reg64) -> f64 = reg64 { "sqrt.rn.f64 {}, {};", x.sqrt() }
     fn abs_f32(x: f32 = reg32) -> f32 = reg32 { "abs.f32 {}, {};", x.abs() }

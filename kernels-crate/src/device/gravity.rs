@@ -30,13 +30,6 @@ instructions! {
     }
 }
 
-instructions! {
-    /// `-x`, which costs nothing as an operand. Between two pieces of inline PTX, LLVM would make
-    /// its own negation an integer instruction.
-    fn negated_f32(x: f32 = reg32) -> f32 = reg32 { "neg.f32 {}, {};", -x }
-    fn negated_f64(x: f64 = reg64) -> f64 = reg64 { "neg.f64 {}, {};", -x }
-}
-
 /// Raises a word of global memory to at least `value`, atomically.
 ///
 /// # Safety

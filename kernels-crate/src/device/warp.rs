@@ -55,8 +55,9 @@ shuffles! {
     /// The `value` of the lane whose index differs from this one's by the bits of `mask`.
     shuffle_xor(mask) = generator::shuffle_xor, lane_index() ^ mask;
     /// The `value` of the lane `distance` below, or the thread's own where there is none.
+    /// `distance` is taken modulo 32.
     shuffle_up(distance) = shuffle_word_up,
-        lane_index().checked_sub(distance).unwrap_or(lane_index());
+        lane_index().checked_sub(distance % WARP).unwrap_or(lane_index());
 }
 
 /// Inline PTX under both generators: `cuda_std`'s makes lane 31 the lowest that can be read.

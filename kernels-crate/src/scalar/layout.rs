@@ -22,8 +22,8 @@ pub trait Layout: Copy {
     fn own_list(single: &'static [f32], double: &'static [f64]) -> &'static [Self];
 
     fn fused(a: Self, b: Self, c: Self) -> Self;
-    /// `a * b - c`, rounded once.
-    fn fused_less(a: Self, b: Self, c: Self) -> Self;
+    /// `-x`, for an operand of `fused`.
+    fn negated(x: Self) -> Self;
     fn magnitude(x: Self) -> Self;
     fn square_root(x: Self) -> Self;
     fn whole_below(x: Self) -> Self;
@@ -75,7 +75,7 @@ macro_rules! layout {
 }
 layout! {
     f32, u32, 0,
-    fused(a, b, c) = fma_f32, fused_less(a, b, c) = fms_f32,
+    fused(a, b, c) = fma_f32, negated(x) = negated_f32,
     magnitude(x) = abs_f32, square_root(x) = sqrt_f32,
     whole_below(x) = floor_f32, whole_above(x) = ceil_f32,
     whole_nearest(x) = round_f32, whole_part(x) = trunc_f32,
@@ -83,7 +83,7 @@ layout! {
 }
 layout! {
     f64, u64, 1,
-    fused(a, b, c) = fma_f64, fused_less(a, b, c) = fms_f64,
+    fused(a, b, c) = fma_f64, negated(x) = negated_f64,
     magnitude(x) = abs_f64, square_root(x) = sqrt_f64,
     whole_below(x) = floor_f64, whole_above(x) = ceil_f64,
     whole_nearest(x) = round_f64, whole_part(x) = trunc_f64,

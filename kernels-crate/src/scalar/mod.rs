@@ -1,5 +1,5 @@
 //! Pure functions of values. None branches on its operands, and each gives the same bits on CPU
-//! and GPU, any NaN counting as NaN.
+//! and GPU, any NaN counting as NaN. Only the rules of [`gravity`] may differ in their last bits.
 //!
 //! ```
 //! use selp_kernels::scalar::{Real, div_or_zero, ln, select};

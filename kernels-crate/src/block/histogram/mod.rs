@@ -186,7 +186,8 @@ impl<P: Policy<PIXELS>, O: Output, const PIXELS: usize> BlockHistogram<P, O, PIX
     /// Counts this block's part of `tiles`.
     ///
     /// # Safety
-    /// Every thread of every block of `team` makes this call, after [`clear`](Self::clear).
+    /// Every thread of every block of `team` makes this call, after [`clear`](Self::clear). Under
+    /// [`Schedule::WorkStealing`], `team` has a [queue](Team::with_queue) that serves this call alone.
     #[inline(always)]
     pub unsafe fn consume(&mut self, tiles: &impl Tiles<PIXELS>, team: Team) {
         let (count, mut tile) = (tiles.count(), u64::from(team.rank));

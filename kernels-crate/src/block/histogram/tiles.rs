@@ -38,7 +38,8 @@ impl<P, T: Element, R: BinRule<T>, const CHANNELS: usize> Image<P, T, R, CHANNEL
     /// `rows` rows of `width` pixels, which start `stride` samples apart.
     ///
     /// # Safety
-    /// Those pixels are global memory, which nothing writes while the image is used.
+    /// Those pixels are global memory, which nothing writes while the image is used. A block that
+    /// visits it has the threads of the policy `P`.
     #[inline(always)]
     pub unsafe fn new(
         samples: *const T,

@@ -48,7 +48,8 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
 /// More lanes spread the cost of a merge, and keep more loads in flight. A formula that is long, or
 /// reads many arrays, has no registers for them, and takes the kernel with fewer. The large states
 /// ask for one block, so that the assembler has the registers to start all loads at once. The small
-/// ones need two blocks to fill the bus, and get them if it is left to choose.
+/// ones need two blocks to fill the bus, and get them if it is left to choose. So does
+/// `ShortPowers`, whose loads are narrow.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! reductions {

@@ -9,7 +9,7 @@ pub mod units;
 use nalgebra::{Point3, Vector3};
 
 use super::{Real, cast, fma};
-use crate::device::gravity::{negated_f32, negated_f64, rsqrt_estimate_f32, rsqrt_estimate_f64};
+use crate::device::gravity::{rsqrt_estimate_f32, rsqrt_estimate_f64};
 use crate::device::unrolled;
 
 /// What one source adds to the `N` sums of one target, for
@@ -104,7 +104,7 @@ impl<T: Real> Law<T, 1> for Potential<T> {
     fn add_both(&self, [[at_a], [at_b]]: [[T; 1]; 2], a: Body<T>, b: Body<T>) -> [[T; 1]; 2] {
         let (_, squared) = separation(a.position, b.position, self.softening_squared);
         let inverse = inverse_root::<T, 1>(squared);
-        [[fma(negated(b.mass), inverse, at_a)], [fma(negated(a.mass), inverse, at_b)]]
+        [[fma(T::negated(b.mass), inverse, at_a)], [fma(T::negated(a.mass), inverse, at_b)]]
     }
 }
 
@@ -147,11 +147,6 @@ fn separation<T: Real>(a: Point3<T>, b: Point3<T>, softening_squared: T) -> ([T;
     let (a, b) = (parts(a.coords), parts(b.coords));
     let [x, y, z] = [b[0] - a[0], b[1] - a[1], b[2] - a[2]];
     ([x, y, z], fma(z, z, fma(y, y, fma(x, x, softening_squared))))
-}
-
-#[inline(always)]
-fn negated<T: Real>(x: T) -> T {
-    if T::IS_SINGLE { cast(negated_f32(cast(x))) } else { cast(negated_f64(cast(x))) }
 }
 
 /// `x` to the power −`POWER`/2, for a `POWER` of 1 or 3, and 0 for zero.

@@ -5,6 +5,7 @@
 //! in the sum.
 
 use super::Law;
+use crate::scalar::layout::power_of_two;
 use crate::scalar::{Real, cast, select};
 
 /// The range of some values' exponent fields. All zero bits are the survey of no values, and
@@ -58,10 +59,8 @@ pub struct Scale<T>([T; 2]);
 impl<T: Real> Scale<T> {
     #[inline(always)]
     fn new(exponent: i32) -> Self {
-        let power = |exponent: i32| {
-            let field = (exponent + T::EXPONENT_BIAS).clamp(1, 2 * T::EXPONENT_BIAS);
-            T::with_high_word(T::ZERO, field << T::EXPONENT_SHIFT)
-        };
+        let power =
+            |exponent: i32| power_of_two(exponent.clamp(1 - T::EXPONENT_BIAS, T::EXPONENT_BIAS));
         Self([power(exponent / 2), power(exponent - exponent / 2)])
     }
 

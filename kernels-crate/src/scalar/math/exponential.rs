@@ -43,7 +43,7 @@ impl<T: Real> Reduced<T> {
         let square = rest * rest;
         let even = EXPM1.horner(0, 2, square);
         let odd = fma(square * rest, EXPM1.horner(1, 2, square), self.low);
-        (fma(square, even, odd), T::fused_less(square, even, odd))
+        (fma(square, even, odd), fma(square, even, T::negated(odd)))
     }
 }
 

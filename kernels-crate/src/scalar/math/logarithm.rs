@@ -96,7 +96,7 @@ pub(super) fn ln_of_sum<T: Real>(high: T, low: T, doublings: T) -> T {
     // The low part counts for nothing long before `shrink` leaves the normal numbers.
     let low = select(high < power_of_two(64), low * shrink, T::ZERO);
     // It enters by the slope, 1 / (1 + offset), for which three terms are enough.
-    let correction = fma(low, T::fused_less(offset, offset, offset), low);
+    let correction = fma(low, fma(offset, offset, T::negated(offset)), low);
     let rest = offset + fma(LN.at(offset) * offset, offset, correction);
     add_doublings(add_exponent(doublings, exponent), rest)
 }
@@ -127,7 +127,7 @@ pub(super) fn extended_ln<T: Real>(x: T) -> (T, T) {
     let beyond = cube * fma(square, LN_RATIO.at(square), twelfth_low);
     let tail = fma(cube, twelfth, beyond);
     let tail_low =
-        fma(fma(square_low, u, cube_low), twelfth, T::fused_less(cube, twelfth, tail) + beyond);
+        fma(fma(square_low, u, cube_low), twelfth, fma(cube, twelfth, T::negated(tail)) + beyond);
     let slope = fma(square, fma(square, number(0.0625), number(0.25)), T::ONE);
 
     let (ln_2, ln_2_low) = LN_2_SHORT.parts();

@@ -65,9 +65,9 @@ fn exact_sum<T: Real>(a: T, b: T) -> (T, T) {
 
 /// `a * b`, and exactly what its rounding lost.
 #[inline(always)]
-fn exact_product<T: Real>(a: T, b: T) -> (T, T) {
+pub(super) fn exact_product<T: Real>(a: T, b: T) -> (T, T) {
     let product = a * b;
-    (product, T::fused_less(a, b, product))
+    (product, fma(a, b, T::negated(product)))
 }
 
 /// The lesser of `x` and `limit`, or NaN where `x` is.

@@ -42,7 +42,7 @@ impl<T: Real> Angle<T> {
         let (half_pi, half_pi_low) = HALF_PI.parts();
         let small_terms = fma(turns, half_pi_low, turns_low * half_pi);
         let high = fma(turns, half_pi, small_terms);
-        let low = T::fused_less(turns, half_pi, high) + small_terms;
+        let low = fma(turns, half_pi, T::negated(high)) + small_terms;
 
         // Fixed point would lose the bits of a tiny angle.
         let is_reduced = T::magnitude(x) < number(0.785);

@@ -2,6 +2,7 @@
 
 use core::ops::Add;
 
+use crate::scalar::math::exact_product;
 use crate::scalar::{fma, isfinite, select};
 
 /// A number of about 106 bits, as the unevaluated sum of two `f64`s.
@@ -28,8 +29,8 @@ impl Wide {
     /// `a * b` exactly.
     #[inline(always)]
     pub fn product(a: f64, b: f64) -> Self {
-        let rounded = a * b;
-        Self { rounded, error: fma(a, b, -rounded) }
+        let (rounded, error) = exact_product(a, b);
+        Self { rounded, error }
     }
 
     #[inline(always)]
