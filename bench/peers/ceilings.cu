@@ -35,7 +35,7 @@ int main() {
   auto upload = [&] { check(cudaMemcpyAsync(to, pinned, GIB, cudaMemcpyHostToDevice)); };
   report("upload", median_ms(3, upload));
 
-  // An upload while half as much comes back.
+  // An upload while half as much comes back. Only the upload counts as the GiB.
   cudaStream_t back;
   check(cudaStreamCreateWithFlags(&back, cudaStreamNonBlocking));
   report("two-way", median_ms(5, [&] {

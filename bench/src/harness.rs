@@ -49,7 +49,7 @@ impl Bench {
         println!("| {work} | {} | {peer} {} | {ratio:.3}× | {verdict} |", time(ms), time(peer_ms));
     }
 
-    /// A row for work that moved `amount` bytes in `ms`, as a share of a ceiling of
+    /// A row for work that took `ms`, and had to move at least `amount` bytes, as a share of a ceiling of
     /// `peers/ceilings.cu`. That of `rsqrt` counts roots. `target` is the least share.
     pub fn against_ceiling(
         &self,

@@ -41,9 +41,6 @@ struct Options {
     /// Leave out the peers that are written in this language.
     #[arg(long, value_parser = ["cuda", "python"])]
     without: Vec<String>,
-    /// Compile the CUDA C++ peers for a later run, and time nothing.
-    #[arg(long)]
-    compile_only: bool,
 }
 
 fn main() -> Result<ExitCode> {
@@ -61,9 +58,6 @@ fn main() -> Result<ExitCode> {
     let peers = peers::Peers::new(&options.without);
     if uses_gpu {
         peers.compile(suites.iter().map(|suite| suite.0).chain(["ceilings"]));
-    }
-    if options.compile_only {
-        return Ok(ExitCode::SUCCESS);
     }
     let gpu = uses_gpu.then(|| Device::gpu(0)).transpose()?;
     let bench = Bench::new(gpu, (wanted != Some("gpu")).then(Device::cpu), peers);

@@ -95,7 +95,8 @@ fn functions(bench: &Bench, gpu: &Device, cuda: &Timings) -> Result<()> {
 }
 
 fn is_within_two_ulps(found: f32, truth: f64) -> bool {
-    let ulp = f64::from(f32::EPSILON) * truth.abs().max(f32::MIN_POSITIVE.into());
+    let ulp =
+        f64::from(f32::EPSILON) * truth.abs().max(f32::MIN_POSITIVE.into()).log2().floor().exp2();
     (f64::from(found) - truth).abs() <= 2.0 * ulp
         || found == truth as f32
         || found.is_nan() && truth.is_nan()
