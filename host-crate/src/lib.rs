@@ -41,6 +41,7 @@
 
 mod array;
 mod count;
+mod counting;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -51,6 +52,7 @@ pub mod histogram;
 #[cfg(feature = "cuda")]
 pub mod interop;
 mod language;
+mod lock;
 pub mod nbody;
 mod operations;
 mod pass;
@@ -65,6 +67,7 @@ pub use device::{Activity, Device};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Encoded, Expr, Formula, Operand, Operations, lookup, select};
 pub use language::{Bindings, Layer, Layers, Precision, Program};
+use lock::lock;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use pass::Pass;

@@ -61,6 +61,16 @@ impl fmt::Display for Value {
 }
 
 impl Value {
+    /// The nearest complex number.
+    pub(crate) fn to_complex(self) -> Complex<f64> {
+        match self {
+            Self::Bool(condition) => f64::from(condition).into(),
+            Self::Integer(integer) => (integer as f64).into(),
+            Self::Real(real) => real.into(),
+            Self::Complex(complex) => complex,
+        }
+    }
+
     /// The value as an integer, if it is a whole number.
     pub(crate) fn whole(self) -> Option<i128> {
         match self {

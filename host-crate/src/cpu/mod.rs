@@ -25,6 +25,21 @@ pub(crate) fn has_wide_vectors() -> bool {
     *DETECTED
 }
 
+/// Runs a closure that is `#[inline(always)]`, with AVX2 and FMA where the processor has them.
+#[inline(always)]
+pub(crate) fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if has_wide_vectors() {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
+        fn wide<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor has these features.
+        return unsafe { wide(work) };
+    }
+    work()
+}
+
 /// Consecutive elements of a job, for one thread to run.
 pub(crate) struct Chunk<'thread, 'job> {
     evaluator: &'thread mut Evaluator<'job>,

@@ -112,6 +112,9 @@ unsafe extern "C" {
         stream: CUstream,
     ) -> Code;
     pub fn cuMemFreeAsync(address: u64, stream: CUstream) -> Code;
+    pub fn cuMemHostAlloc(start: *mut *mut u8, bytes: usize, flags: c_uint) -> Code;
+    pub fn cuMemFreeHost(start: *mut u8) -> Code;
+    pub fn cuMemHostGetFlags(flags: *mut c_uint, byte: *mut u8) -> Code;
     pub fn cuMemsetD8Async(address: u64, byte: u8, bytes: usize, stream: CUstream) -> Code;
     pub fn cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, bytes: usize, stream: CUstream) -> Code;
     pub fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, bytes: usize, stream: CUstream) -> Code;

@@ -45,6 +45,7 @@ impl Event {
     /// Both points have been reached.
     pub fn time_since(&self, start: &Self) -> Result<Duration> {
         let mut milliseconds = 0.0;
+        self.queue.bind()?;
         // SAFETY: both events are alive.
         unsafe { driver::cuEventElapsedTime(&mut milliseconds, start.raw, self.raw) }
             .check("time the GPU's work")?;

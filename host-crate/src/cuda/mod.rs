@@ -6,11 +6,12 @@ mod event;
 mod fuse;
 mod kernel;
 mod memory;
+mod pinned;
 mod queue;
 mod store;
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 pub(crate) use card::gpu_names;
 pub(crate) use event::Event;
@@ -20,11 +21,12 @@ pub(crate) use fuse::{Arrangement, Sink};
 pub(crate) use kernel::{Kernel, Launch, Parameter, Ptx, ptx};
 use lru::LruCache;
 pub(crate) use memory::Allocation;
-pub(crate) use queue::Queue;
+pub(crate) use pinned::{INBOX_BYTES, Pinned};
+pub(crate) use queue::{Queue, new_stream};
 use rustc_hash::FxBuildHasher;
 
-use crate::Result;
 use crate::plan::Plan;
+use crate::{Result, lock};
 
 /// The least recently used kernel is unloaded to make room for one more than this.
 const CACHED_KERNELS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
@@ -34,7 +36,7 @@ pub(crate) struct Gpu {
     pub index: usize,
     pub name: String,
     pub queue: Arc<Queue>,
-    pub inboxes: crate::reduce::Inboxes,
+    pub inboxes: pinned::Inboxes,
     kernels: Mutex<LruCache<Key, Arc<Kernel>, FxBuildHasher>>,
 }
 
@@ -89,9 +91,4 @@ impl Gpu {
         drop(evicted);
         Ok(kernel)
     }
-}
-
-/// What these locks guard is whole at every moment, so a panic elsewhere does not spoil it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

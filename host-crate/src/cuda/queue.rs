@@ -10,9 +10,9 @@ use cust::sys::{CUstream, CUstream_flags};
 
 use super::card::{Limits, from_cust};
 use super::memory::Pool;
-use super::{Event, driver, lock};
+use super::{Event, driver};
 use crate::error::fail;
-use crate::{Activity, Result};
+use crate::{Activity, Result, lock};
 
 pub(crate) struct Queue {
     pub limits: Limits,
@@ -124,7 +124,8 @@ impl Queue {
     }
 }
 
-fn new_stream() -> Result<CUstream> {
+/// A stream in the current context.
+pub(crate) fn new_stream() -> Result<CUstream> {
     let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
     // SAFETY: the driver writes one handle.
     unsafe { driver::cuStreamCreate(&mut stream, flags) }.check("make a stream")?;

@@ -9,8 +9,8 @@ use crate::{Array, DType, Elements, Kind, Pass, Result, Value, View, ViewMut};
 
 /// What can stand in an expression: another one, an array, a view, or a scalar.
 ///
-/// A scalar is a parameter of the kernel, so changing it assembles nothing. The exception is a
-/// divisor, whose value picks one of a few forms of the division.
+/// A scalar is a parameter of the kernel, so changing it assembles nothing. The exceptions are
+/// a division and a logarithm, of whose few forms the scalars' values pick one.
 ///
 /// In generic code, a scalar on the left of an operator needs [`expr`](Self::expr):
 ///

@@ -103,12 +103,12 @@ impl Term {
 
 /// `nodata` as a `dtype`, unless that type has no such value.
 pub(super) fn marker(nodata: Value, dtype: DType) -> Option<Raw> {
-    let is_infinite = |value| match value {
-        Value::Real(real) => real.is_infinite(),
-        Value::Complex(complex) => complex.re.is_infinite(),
-        _ => false,
+    // It may round, but not to zero or to infinity.
+    let limits = |value: Value| {
+        let complex = value.to_complex();
+        [complex.re, complex.im].map(|part| (part == 0.0, part.is_infinite()))
     };
-    Raw::from_value(nodata, dtype).filter(|raw| is_infinite(raw.value()) == is_infinite(nodata))
+    Raw::from_value(nodata, dtype).filter(|raw| limits(raw.value()) == limits(nodata))
 }
 
 /// Where `value` is not `marker`, NaN being equal to NaN.

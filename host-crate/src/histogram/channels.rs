@@ -7,11 +7,11 @@ use selp_kernels::scalar::bins::{NO_SLOT, TALLIES};
 use smallvec::SmallVec;
 
 use super::bins::{Method, Rule};
-use super::counting::{Counters, MOST_CHANNELS, Rows, unmapped};
 use super::operations::{channel_of, place_slot};
 use super::samples::Checked;
 use super::tally::Tally;
 use super::{Bins, Counts, Samples};
+use crate::counting::{Counters, MOST_CHANNELS, Rows, unmapped};
 use crate::error::fail;
 use crate::expr::Node;
 use crate::operations::table;
@@ -172,7 +172,7 @@ impl Histogram {
 
     /// Each sample's slot, the number of slots, and where their counts go. A pixel starts at each
     /// index that leaves `phase` over the number of channels.
-    pub(super) fn slot(
+    pub(crate) fn slot(
         &mut self,
         samples: &Checked,
         phase: usize,

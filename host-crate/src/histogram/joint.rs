@@ -3,11 +3,11 @@
 use std::fmt;
 
 use super::bins::MOST_BINS;
-use super::counting::unmapped;
 use super::operations::place_slot;
 use super::samples::{Checked, numbers};
 use super::tally::Tally;
 use super::{Bins, Counts2d, Samples};
+use crate::counting::unmapped;
 use crate::error::fail;
 use crate::expr::Node;
 use crate::value::Raw;

@@ -19,7 +19,6 @@
 
 mod bins;
 mod channels;
-mod counting;
 mod counts;
 mod joint;
 mod samples;
@@ -28,7 +27,6 @@ mod weighted;
 
 pub use bins::Bins;
 pub use channels::Histogram;
-pub(crate) use counting::count_slots;
 pub use counts::{Counts, Counts2d};
 pub use joint::Histogram2d;
 pub use samples::{Region, Samples};

@@ -6,8 +6,8 @@ use selp_kernels::scalar::bins::NO_SLOT;
 
 use super::Bins;
 use super::bins::Method;
-use super::counting::Rows;
 use crate::array::range_of_axis;
+use crate::counting::Rows;
 use crate::error::fail;
 use crate::expr::{Domain, Node, Term, all};
 use crate::operations::table;
@@ -105,7 +105,7 @@ impl<'a> Samples<'a> {
     }
 
     /// Checks everything that can be wrong with them, and with `others` of the same shape.
-    pub(super) fn check(&self, others: &[&Expr<'_>]) -> Result<Checked> {
+    pub(crate) fn check(&self, others: &[&Expr<'_>]) -> Result<Checked> {
         let mut domain = self.values.domain.clone();
         let condition = self.condition.iter().map(|condition| &condition.domain);
         for other in others.iter().map(|other| &other.domain).chain(condition) {
@@ -186,7 +186,7 @@ pub(super) fn numbers(values: &Expr<'_>) -> Result<Term> {
 }
 
 /// Samples that can be counted.
-pub(super) struct Checked {
+pub(crate) struct Checked {
     pub values: Term,
     pub condition: Option<Node>,
     pub domain: Domain,

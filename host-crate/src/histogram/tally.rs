@@ -1,7 +1,7 @@
 //! Counters on a device, which every kind of histogram keeps.
 
-use super::counting::{self, Counters, Rows};
 use super::operations::add_counts;
+use crate::counting::{self, Counters, Rows};
 use crate::error::fail;
 use crate::expr::Node;
 use crate::plan::Job;

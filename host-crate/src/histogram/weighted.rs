@@ -3,10 +3,10 @@
 
 use selp_kernels::scalar::bins::fixed::WEIGHT_BITS;
 
-use super::counting::{count_rows, weigh};
 use super::operations::exponent_slot;
 use super::samples::{Checked, numbers};
 use super::{Bins, Counts, Counts2d, Samples, joint};
+use crate::counting::{count_rows, weigh};
 use crate::error::fail;
 use crate::expr::Node;
 use crate::operations::table;

@@ -1,19 +1,14 @@
 //! Launching a reduction. Its blocks write their states straight to host memory, where they are
 //! merged in order: there is no second kernel, no copy, and nothing to clear.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
 use selp_kernels::device::WARP;
 use selp_kernels::kernels::reduce::THREADS;
 
 use super::run::{Compiled, merge_in_order};
 use crate::Result;
-use crate::cuda::{Arrangement, Gpu, Ptx, Queue, Sink};
+use crate::cuda::{Arrangement, Gpu, INBOX_BYTES, Ptx, Sink};
 use crate::plan::{Action, Job, Plan};
-use crate::stream::Pinned;
 
-/// Room for the states of more blocks than any GPU runs at once.
-const INBOX_BYTES: usize = 256 << 10;
 /// What a thread may load from a tile: a quarter of its registers.
 const MOST_LOADED_BYTES: usize = 128;
 /// Copies of steps beyond which more lanes cost more to assemble than they gain.
@@ -48,21 +43,6 @@ pub(super) fn reduce<R: Compiled>(gpu: &Gpu, job: &Job) -> Result<R> {
     gpu.queue.note(|activity| activity.bytes_transferred += size_of_val(states) as u64);
     gpu.inboxes.put_back(inbox);
     Ok(state)
-}
-
-/// A GPU's idle inboxes. They are kept because pinning memory takes longer than most reductions.
-#[derive(Default)]
-pub(crate) struct Inboxes(Mutex<Vec<Pinned>>);
-
-impl Inboxes {
-    fn take(&self, queue: &Arc<Queue>) -> Result<Pinned> {
-        let idle = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        idle.map_or_else(|| Pinned::zeroed(queue, INBOX_BYTES), Ok)
-    }
-
-    fn put_back(&self, inbox: Pinned) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(inbox);
-    }
 }
 
 #[test]

@@ -69,13 +69,13 @@ impl FromValue for Value {
 
 impl FromValue for Complex<f64> {
     fn from_value(value: Value) -> Result<Self> {
-        Ok(to_complex(value))
+        Ok(value.to_complex())
     }
 }
 
 impl FromValue for f64 {
     fn from_value(value: Value) -> Result<Self> {
-        Ok(to_complex(value).re)
+        Ok(value.to_complex().re)
     }
 }
 
@@ -92,12 +92,3 @@ macro_rules! integer_sums {
     )*};
 }
 integer_sums!(u64 i64);
-
-pub(super) fn to_complex(value: Value) -> Complex<f64> {
-    match value {
-        Value::Bool(condition) => f64::from(condition).into(),
-        Value::Integer(integer) => (integer as f64).into(),
-        Value::Real(real) => real.into(),
-        Value::Complex(complex) => complex,
-    }
-}

@@ -24,8 +24,6 @@ mod stats;
 mod sum;
 
 use extremes::{End, extreme, finite_ends};
-#[cfg(feature = "cuda")]
-pub(crate) use gpu::Inboxes;
 use kinds::FromValue;
 pub use kinds::{Ranked, Summable};
 pub use quantile::{QuantileMethod, QuantileSearch};

@@ -48,7 +48,7 @@ fn reduce_chunk<R: Reduction>(chunk: cpu::Chunk<'_, '_>) -> R {
     chunk.for_each_block(|block| {
         let first_index = block.range.start as u64;
         let samples = Slices { values: block.result(0), present: block.result(1), first_index };
-        state = with_wide_vectors(
+        state = cpu::with_wide_vectors(
             #[inline(always)]
             || state.merge(R::of(&samples)),
         );
@@ -57,7 +57,7 @@ fn reduce_chunk<R: Reduction>(chunk: cpu::Chunk<'_, '_>) -> R {
 }
 
 pub(super) fn merge_in_order<R: Reduction>(states: &[R]) -> R {
-    with_wide_vectors(
+    cpu::with_wide_vectors(
         #[inline(always)]
         || {
             let mut all = R::EMPTY;
@@ -67,19 +67,4 @@ pub(super) fn merge_in_order<R: Reduction>(states: &[R]) -> R {
             all
         },
     )
-}
-
-/// Runs a closure that is `#[inline(always)]`, with AVX2 and FMA where the processor has them.
-#[inline(always)]
-fn with_wide_vectors<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if cpu::has_wide_vectors() {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-        fn wide<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: the processor has these features.
-        return unsafe { wide(work) };
-    }
-    work()
 }

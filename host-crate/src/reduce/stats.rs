@@ -7,7 +7,7 @@ use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, ShortPowe
 
 use super::extremes::{End, Extreme, ends};
 use super::key::{Keys, real_constant, without_nan};
-use super::kinds::{FromValue, Ranked, to_complex};
+use super::kinds::{FromValue, Ranked};
 use super::run::reduce;
 use super::spread::Summary;
 use crate::error::fail;
@@ -68,6 +68,9 @@ impl<T: Ranked> Stats<T> {
     /// count from the start of the first. Different types of element are an error.
     pub fn merge(&mut self, next: &Self) -> Result<()> {
         let len = self.len;
+        let Some(total) = len.checked_add(next.len) else {
+            fail!(Overflow, "merged statistics would have 2⁶⁴ elements or more");
+        };
         self.state = match (self.state, next.state) {
             (State::Single(a), State::Single(b)) => {
                 State::Single(a.merge(Moments { extremes: b.extremes.moved(len), ..b }))
@@ -83,7 +86,7 @@ impl<T: Ranked> Stats<T> {
                 fail!(Type, "statistics of {own} cannot be merged with those of {other}");
             }
         };
-        self.len += next.len;
+        self.len = total;
         Ok(())
     }
 
@@ -125,7 +128,7 @@ impl<T: Ranked> Stats<T> {
 
     /// The mean.
     pub fn mean(&self) -> Option<f64> {
-        (self.count() > 0).then(|| to_complex(self.summary().total.mean).re)
+        (self.count() > 0).then(|| self.summary().total.mean.to_complex().re)
     }
 
     /// The mean square of the distances from the mean. It is NaN if a value is infinite.

@@ -31,7 +31,7 @@ pub struct HostBuffer<T> {
 enum Memory {
     Ordinary(cpu::Allocation),
     #[cfg(feature = "cuda")]
-    Pinned(super::Pinned),
+    Pinned(crate::cuda::Pinned),
 }
 
 // SAFETY: it owns its elements as a `Vec` does, and any thread may free them.
@@ -48,7 +48,7 @@ impl<T: Element> HostBuffer<T> {
         let (start, memory) = match device.backend() {
             #[cfg(feature = "cuda")]
             Backend::Cuda(gpu) => {
-                let pinned = super::Pinned::zeroed(&gpu.queue, bytes)?;
+                let pinned = crate::cuda::Pinned::zeroed(&gpu.queue, bytes)?;
                 (pinned.start(), Memory::Pinned(pinned))
             }
             Backend::Cpu => {

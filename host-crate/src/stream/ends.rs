@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[cfg(feature = "cuda")]
-use super::pinned::Copier;
+use super::copier::Copier;
 use super::slots::Slot;
 use crate::{DType, Device, Element, Error, Result};
 

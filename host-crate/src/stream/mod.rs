@@ -1,9 +1,9 @@
 //! Formulas over data that stays on the host, a piece at a time.
 
 mod buffer;
-mod ends;
 #[cfg(feature = "cuda")]
-mod pinned;
+mod copier;
+mod ends;
 mod slots;
 
 use std::fmt;
@@ -14,8 +14,6 @@ use std::thread;
 
 pub use buffer::HostBuffer;
 use ends::{Column, Drain, Fill, Inlet, Outlet};
-#[cfg(feature = "cuda")]
-pub(crate) use pinned::Pinned;
 use slots::Slot;
 
 use crate::error::fail;

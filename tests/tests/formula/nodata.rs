@@ -101,3 +101,12 @@ fn an_output_counts_what_it_loses() {
         assert_eq!(is_positive.eval().unwrap_err().kind(), ErrorKind::Type);
     }
 }
+
+#[test]
+fn a_nodata_that_rounds_to_zero_does_not_mask_zeros() {
+    for device in devices() {
+        let array = device.upload(&[0f32, 1.0]).unwrap();
+        assert_eq!(array.with_nodata(1e-50).ge(0.0).count().unwrap(), 2);
+        assert_eq!(array.with_nodata(0.0).ge(0.0).count().unwrap(), 1);
+    }
+}

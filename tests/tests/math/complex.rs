@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 use rayon::prelude::*;
 use selp::Complex;
 use selp::scalar::{Real, cast};
+use selp::{Formula, Operations};
 
 use crate::precise::{Precise, error_against, precise as p, ulp};
 use crate::record::{Worst, check_all};
@@ -223,4 +224,13 @@ fn the_simple_operations_and_the_zero_safe_forms() {
         check_both("recip_or_zero(a)", &vec![[(INF, 0.0), b, (0.0, 0.0)]; copies]);
     }
     check_both("recip_or_zero(a)", &[[(-0.0, 0.0), b, (0.0, 0.0)], [(0.0, 2.0), b, (0.0, -0.5)]]);
+}
+
+#[test]
+fn a_subnormal_modulus_has_its_logarithm() {
+    for device in selp_tests::devices() {
+        let z = device.upload(&[Complex::new(0.0, 1e-40f32)]).unwrap();
+        let found = z.abs().ln().eval().unwrap().download().unwrap()[0];
+        assert!((f64::from(found) - f64::from(1e-40f32).ln()).abs() < 1e-5, "{found} on {device}");
+    }
 }

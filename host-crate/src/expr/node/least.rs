@@ -14,6 +14,7 @@ pub(super) fn of(dtype: DType, source: &Source) -> f64 {
     let (epsilon, subnormal) = match dtype {
         DType::F32 => (f32::EPSILON.into(), f32::from_bits(1).into()),
         DType::F64 => (f64::EPSILON, f64::from_bits(1)),
+        _ if dtype.is_complex() => return 0.0,
         _ => return 1.0,
     };
     let bound = match source {
@@ -84,7 +85,8 @@ mod tests {
         let text =
             "x - 1; 0.5 - x; x + 0; a = 2e-5 * n - 0.1; a / 0.8; a * a; -abs(a); a - n * 2e-5
             sqrt(n * 1e-30); ln(x); log2(x); log10(x); ceil(x); max(x, 1e-30); x > 0 ? a : n * 1e-30
-            n * 1e-30 * 1e-12; n / 3e38; f32(f64(x)); div_or_zero(n, 7); mul_or_zero(a, x - 1)";
+            n * 1e-30 * 1e-12; n / 3e38; f32(f64(x)); div_or_zero(n, 7); mul_or_zero(a, x - 1)
+            abs(complex(x, 0))";
         let bindings = Bindings::new().input("x", &x).input("n", &n);
         let layers = Program::parse(text).unwrap().bind(&bindings).unwrap();
         for (nth, layer) in layers.all().iter().enumerate() {

@@ -7,7 +7,7 @@ mod thresholds;
 
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use exact::{Exact, Scale, compare, real};
 pub(super) use rule::{Method, Rule};
@@ -172,7 +172,7 @@ impl Bins {
     /// The rule for samples of an integer or real type.
     pub(super) fn rule(&self, samples: DType, method: Method) -> Result<Arc<Rule>> {
         // The lock is not held while preparing, as `rayon` may run another caller on this thread.
-        let rules = || self.rules.lock().unwrap_or_else(PoisonError::into_inner);
+        let rules = || crate::lock(&self.rules);
         if let Some((_, rule)) = rules().iter().find(|(key, _)| *key == (samples, method)) {
             return Ok(rule.clone());
         }

@@ -4,7 +4,7 @@
 //! sides of every threshold proves it right or wrong for all samples. The first that is right is
 //! used. The last, a guided search, is right by construction.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 use selp_kernels::scalar::bins::steps::upper_bound;
@@ -138,7 +138,7 @@ impl Rule {
 
     /// The scalars, and the addresses of the tables on `device`. Those live as long as the rule.
     pub fn parameters(&self, device: &Device) -> Result<Parameters> {
-        let mut copies = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut copies = crate::lock(&self.tables);
         let is_there = |tables: &Vec<Array>| tables.iter().all(|table| table.device() == device);
         let nth = copies.iter().position(is_there).unwrap_or(copies.len());
         if nth == copies.len() {

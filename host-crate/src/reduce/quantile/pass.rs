@@ -1,9 +1,9 @@
 //! One pass of a radix selection: a histogram of the next digit, for each prefix that is sought.
 
 use super::Sought;
+use crate::counting::count_slots;
 use crate::error::fail;
 use crate::expr::Node;
-use crate::histogram::count_slots;
 use crate::operations::table;
 use crate::reduce::key::{Keys, own_table, without_nan};
 use crate::value::Raw;

@@ -1,7 +1,6 @@
 //! From a probability to ranks, and from their values to a quantile.
 
 use crate::Value;
-use crate::reduce::kinds::to_complex;
 
 /// What a quantile is where it falls between two ranks. The names and results are NumPy's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -41,7 +40,7 @@ impl Place {
         if lower == higher {
             return lower;
         }
-        let ([low, high], fraction) = ([lower, higher].map(|x| to_complex(x).re), self.fraction);
+        let ([low, high], fraction) = ([lower, higher].map(|x| x.to_complex().re), self.fraction);
         let gap = high - low;
         Value::Real(match fraction < 0.5 {
             // With an infinity at one end, the forms below would give NaN.

@@ -49,16 +49,10 @@ impl Batch {
 
     /// Takes up to [`BATCH`] values in place of the last ones.
     pub fn spell<T: Narrowing>(&mut self, values: &[T], valid: &[bool]) {
-        #[cfg(target_arch = "x86_64")]
-        if crate::cpu::has_wide_vectors() {
-            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-            fn wide<T: Narrowing>(batch: &mut Batch, values: &[T], valid: &[bool]) {
-                batch.spell_narrowest(values, valid);
-            }
-            // SAFETY: the processor has these features.
-            return unsafe { wide(self, values, valid) };
-        }
-        self.spell_narrowest(values, valid);
+        crate::cpu::with_wide_vectors(
+            #[inline(always)]
+            || self.spell_narrowest(values, valid),
+        );
     }
 
     #[inline(always)]

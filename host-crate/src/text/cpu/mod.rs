@@ -4,7 +4,7 @@ mod batch;
 
 use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use batch::{BATCH, Batch, MOVE, Window};
 use rayon::prelude::*;
@@ -110,7 +110,7 @@ pub(super) unsafe fn pack(job: &Job, dtype: DType, punctuation: Punctuation, out
     let claimed = AtomicUsize::new(0);
     // A new buffer for each chunk would cost more in page faults than its digits do.
     let idle_buffers = Mutex::new(Vec::new());
-    let idle_buffers = || idle_buffers.lock().unwrap_or_else(PoisonError::into_inner);
+    let idle_buffers = || crate::lock(&idle_buffers);
     let pack_next = |mut chunk: Chunk<'_, '_>| {
         let nth = claimed.fetch_add(1, Ordering::Relaxed);
         let range = nth * CHUNK_LEN..job.len.min((nth + 1) * CHUNK_LEN);

@@ -6,7 +6,7 @@ mod gpu;
 
 use std::ptr::null;
 
-pub(super) use selp_kernels::kernels::histogram::{Counts as Counters, MOST_CHANNELS, Rows};
+pub(crate) use selp_kernels::kernels::histogram::{Counts as Counters, MOST_CHANNELS, Rows};
 use selp_kernels::scalar::bins::fixed::Fixed;
 
 use crate::device::Backend;
@@ -22,7 +22,7 @@ pub(crate) fn count_slots(domain: &Domain, slot: &Node, slots: u32) -> Result<Ve
 }
 
 /// As [`count_slots`], for some rows of a job.
-pub(super) fn count_rows(job: &Job, rows: Rows, slots: u32) -> Result<Vec<u64>> {
+pub(crate) fn count_rows(job: &Job, rows: Rows, slots: u32) -> Result<Vec<u64>> {
     let mut counts = job.device.zeros(&[slots as usize])?;
     // SAFETY: the counters are new, and there is one for each slot.
     unsafe { count(job, rows, slots, unmapped(&mut counts))? };
@@ -30,7 +30,7 @@ pub(super) fn count_rows(job: &Job, rows: Rows, slots: u32) -> Result<Vec<u64>> 
 }
 
 /// A counter for each slot.
-pub(super) fn unmapped(counts: &mut Array<u64>) -> Counters {
+pub(crate) fn unmapped(counts: &mut Array<u64>) -> Counters {
     let counters = [counts.region.address as *mut u64; MOST_CHANNELS];
     Counters { counters, maps: [null(); MOST_CHANNELS], map_len: 0 }
 }
@@ -39,7 +39,7 @@ pub(super) fn unmapped(counts: &mut Array<u64>) -> Counters {
 ///
 /// # Safety
 /// `rows` are inside the job. `counters` are on its device, take `slots` slots, and have no other use.
-pub(super) unsafe fn count(job: &Job, rows: Rows, slots: u32, counters: Counters) -> Result<()> {
+pub(crate) unsafe fn count(job: &Job, rows: Rows, slots: u32, counters: Counters) -> Result<()> {
     // SAFETY: the caller's contract.
     unsafe {
         match job.device.backend() {
@@ -57,7 +57,7 @@ pub(super) unsafe fn count(job: &Job, rows: Rows, slots: u32, counters: Counters
 ///
 /// # Safety
 /// `rows` are inside the job.
-pub(super) unsafe fn weigh(job: &Job, rows: Rows, slots: u32) -> Result<Vec<i128>> {
+pub(crate) unsafe fn weigh(job: &Job, rows: Rows, slots: u32) -> Result<Vec<i128>> {
     let halves = job.device.zeros::<u64>(&[slots as usize, 2])?;
     let sums = halves.region.address as *mut Fixed;
     // SAFETY: the caller's contract. The sums are new, and there is one for each slot.

@@ -1,67 +1,20 @@
-//! Pinned memory, and copies that run beside the GPU's kernels.
+//! Copies that run beside the GPU's kernels.
 
-use std::ffi::c_uint;
 use std::ops::Range;
-use std::ptr::null_mut;
 use std::sync::Arc;
 
-use cust::sys::{CUstream, CUstream_flags};
+use cust::sys::CUstream;
 use rayon::prelude::*;
 
 use super::ends::Column;
 use super::slots::{Room, Slot};
 use crate::cuda::driver::{self, Code};
-use crate::cuda::{Event, Queue};
+use crate::cuda::{Event, Queue, new_stream};
 use crate::device::Backend;
 use crate::{Device, Result};
 
-// As in `driver`: cust links the library, but cannot be trusted with its codes.
-unsafe extern "C" {
-    fn cuMemHostAlloc(start: *mut *mut u8, bytes: usize, flags: c_uint) -> Code;
-    fn cuMemFreeHost(start: *mut u8) -> Code;
-    fn cuMemHostGetFlags(flags: *mut c_uint, byte: *mut u8) -> Code;
-}
-
-/// Pinned for every GPU, not only the one that asked.
-const PORTABLE: c_uint = 1;
-
 /// A long download slows the uploads beside it more than several short ones do.
 const DOWNLOAD_BYTES: usize = 1 << 20;
-
-/// Host memory that the GPU can reach.
-pub(crate) struct Pinned {
-    queue: Arc<Queue>,
-    start: *mut u8,
-}
-
-// SAFETY: it owns its memory, and binds the context before it frees that.
-unsafe impl Send for Pinned {}
-
-impl Pinned {
-    pub fn zeroed(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {
-        let mut start = null_mut();
-        queue.bind()?;
-        // SAFETY: the context is current, and on success the memory has room for `bytes`.
-        unsafe {
-            cuMemHostAlloc(&mut start, bytes.max(1), PORTABLE).check("pin host memory")?;
-            start.write_bytes(0, bytes);
-        }
-        Ok(Self { queue: queue.clone(), start })
-    }
-
-    pub fn start(&self) -> *mut u8 {
-        self.start
-    }
-}
-
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        if self.queue.bind().is_ok() {
-            // SAFETY: the memory is ours, and a `Copier` that used it has waited.
-            let _ = unsafe { cuMemFreeHost(self.start) };
-        }
-    }
-}
 
 /// A CUDA stream for the copies in one direction.
 pub(super) struct Copier {
@@ -78,13 +31,8 @@ impl Copier {
     /// None for the CPU, which copies nothing.
     pub fn new(device: &Device) -> Result<Option<Self>> {
         let Backend::Cuda(gpu) = device.backend() else { return Ok(None) };
-        let mut stream = null_mut();
         gpu.queue.bind()?;
-        // SAFETY: the context is current.
-        unsafe {
-            driver::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
-        }
-        .check("make a stream")?;
+        let stream = new_stream()?;
         let may_use_rayon = rayon::current_thread_index().is_none();
         Ok(Some(Self { queue: gpu.queue.clone(), stream, may_use_rayon }))
     }
@@ -94,7 +42,7 @@ impl Copier {
         let first = column.part(&(0..0)).filter(|_| self.queue.bind().is_ok());
         // SAFETY: the driver only looks the address up.
         first.is_some_and(
-            |first| unsafe { cuMemHostGetFlags(&mut 0, first.cast()) } == Code::SUCCESS,
+            |first| unsafe { driver::cuMemHostGetFlags(&mut 0, first.cast()) } == Code::SUCCESS,
         )
     }
 
