@@ -13,7 +13,7 @@ use crate::cuda::{Event, Queue, new_stream};
 use crate::device::Backend;
 use crate::{Device, Result};
 
-/// A long download slows the uploads beside it more than several short ones do.
+/// On some hosts, a long download slows the uploads beside it more than several short ones do.
 const DOWNLOAD_BYTES: usize = 1 << 20;
 
 /// A CUDA stream for the copies in one direction.
