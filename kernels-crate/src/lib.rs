@@ -25,4 +25,5 @@ pub mod device;
 pub mod kernels;
 pub mod scalar;
 
+pub use half::{self, bf16, f16};
 pub use nalgebra::{self, Complex};

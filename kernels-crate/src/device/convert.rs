@@ -3,6 +3,21 @@
 //! rust-cuda leaves `as` from a real to an integer undefined for NaN and outside the integer's
 //! range, so there it is spelt out.
 
+use super::instructions;
+
+instructions! {
+    /// The value of the `f16` with these bits.
+    fn widen_f16(bits: u32 = reg32) -> f32 = reg32 {
+        "{{ .reg .b16 h; cvt.u16.u32 h, {1}; cvt.f32.f16 {0}, h; }}",
+        half::f16::from_bits(bits as u16).to_f32()
+    }
+    /// The bits of the nearest `f16`. The GPU gives one NaN for all.
+    fn narrow_to_f16(x: f32 = reg32) -> u32 = reg32 {
+        "{{ .reg .b16 h; cvt.rn.f16.f32 h, {1}; cvt.u32.u16 {0}, h; }}",
+        if x.is_nan() { 0x7fff } else { half::f16::from_f32(x).to_bits().into() }
+    }
+}
+
 /// `self as T`.
 pub(crate) trait As<T> {
     fn convert_as(self) -> T;

@@ -1,13 +1,8 @@
 //! How a formula reaches memory. Addresses are plain integers, as the host passes them.
 
+use super::position::advance;
 use crate::device::{self, Cache};
 use crate::scalar::Element;
-
-/// `base + count * stride`: an element's address, or with a stride of 1 its index.
-#[inline(always)]
-pub fn advance(base: u64, count: u64, stride: u64) -> u64 {
-    base.wrapping_add(count.wrapping_mul(stride))
-}
 
 /// The `N` elements that start `offset` elements past `address`, in one instruction.
 ///

@@ -44,7 +44,7 @@ macro_rules! packets {
 }
 packets! {
     [bool u8 i8] x [1 2 4 8 16];
-    [u16 i16] x [1 2 4 8];
+    [u16 i16 f16 bf16] x [1 2 4 8];
     [u32 i32 f32] x [1 2 4];
     [u64 i64 f64 cf32] x [1 2];
     [cf64] x [1];

@@ -20,6 +20,8 @@ pub mod count;
 pub mod formula;
 pub mod histogram;
 pub mod nbody;
+pub mod patches;
+pub mod position;
 pub mod reduce;
 pub mod store;
 pub mod table;

@@ -2,6 +2,7 @@
 
 use core::hint::assert_unchecked;
 
+use half::{bf16, f16};
 use nalgebra::Complex;
 
 use super::formula::Formula;
@@ -50,6 +51,8 @@ macro_rules! carried_as {
 }
 carried_as! {
     bool: u32, |word| word != 0, u32::from;
+    f16: u16, f16::from_bits, f16::to_bits;
+    bf16: u16, bf16::from_bits, bf16::to_bits;
     f32: u32, f32::from_bits, f32::to_bits;
     f64: u64, f64::from_bits, f64::to_bits;
     Complex<f32>: [f32; 2], |[re, im]: [f32; 2]| Complex::new(re, im), |z: Self| [z.re, z.im];

@@ -4,8 +4,10 @@
 /// What the table's rows name. Whoever expands the table imports all of this.
 #[allow(non_camel_case_types, reason = "named as `DType::name` names them")]
 pub mod names {
-    pub use super::super::access;
+    pub use super::super::{access, position};
+    pub use crate::scalar::bins::steps;
     pub use crate::scalar::{self, Bitwise, Element, Field, Integer, Number, Ordered, Real};
+    pub use half::{bf16, f16};
     pub use nalgebra::Complex;
 
     pub type cf32 = Complex<f32>;
@@ -44,6 +46,12 @@ macro_rules! operations {
             operator rem<T: Real>(a: T, b: T) -> T = scalar::rem;
             /// `-x`.
             operator neg<T: Field>(x: T) -> T = scalar::neg;
+            /// `a / b` of integers, rounded towards zero as in Rust, or 0 where `b` is 0.
+            operator wrapping_div<T: Integer>(a: T, b: T) -> T = scalar::wrapping_div;
+            /// `a % b` of integers, with the sign of `a` as in Rust, or 0 where `b` is 0.
+            operator wrapping_rem<T: Integer>(a: T, b: T) -> T = scalar::wrapping_rem;
+            /// `-x` of an integer, wrapping.
+            operator wrapping_neg<T: Integer>(x: T) -> T = scalar::wrapping_neg;
             /// `a & b`.
             operator and<T: Bitwise>(a: T, b: T) -> T = scalar::and;
             /// `a | b`.
@@ -102,6 +110,17 @@ macro_rules! operations {
             function isinf<T: Field>(x: T) -> bool = scalar::isinf;
             /// Whether no part of `x` is infinite or NaN.
             function isfinite<T: Field>(x: T) -> bool = scalar::isfinite;
+
+            /// `a + b` of integers, wrapping.
+            function wrapping_add<T: Integer>(a: T, b: T) -> T = scalar::wrapping_add;
+            /// `a - b` of integers, wrapping.
+            function wrapping_sub<T: Integer>(a: T, b: T) -> T = scalar::wrapping_sub;
+            /// `a * b` of integers, wrapping.
+            function wrapping_mul<T: Integer>(a: T, b: T) -> T = scalar::wrapping_mul;
+            /// `a / b` rounded down, as Python's `//`. An integer divisor of 0 gives 0.
+            function floor_div<T: Ordered>(a: T, b: T) -> T = scalar::floor_div;
+            /// The remainder with the sign of `b`, as Python's `%`. An integer divisor of 0 gives 0.
+            function modulo<T: Ordered>(a: T, b: T) -> T = scalar::modulo;
 
             /// +0 where `b` is +0 or -0, whatever `a` is, else `a / b`.
             function div_or_zero<T: Field>(a: T, b: T) -> T = scalar::div_or_zero;
@@ -190,6 +209,10 @@ macro_rules! operations {
             cast u64<T: Number>(x: T) -> u64 = scalar::cast;
             /// Rust's `x as i64`.
             cast i64<T: Number>(x: T) -> i64 = scalar::cast;
+            /// The nearest `f16`, which is a type to store in.
+            cast f16<T: Number>(x: T) -> f16 = scalar::cast;
+            /// The nearest `bf16`, which is a type to store in.
+            cast bf16<T: Number>(x: T) -> bf16 = scalar::cast;
             /// Rust's `x as f32`.
             cast f32<T: Number>(x: T) -> f32 = scalar::cast;
             /// Rust's `x as f64`.
@@ -197,10 +220,49 @@ macro_rules! operations {
 
             /// `ln(x)`, where the graph shows that `x` is not subnormal.
             internal ln_unscaled<T: Real>(x: T) -> T = scalar::ln_unscaled;
-            /// `base + count * stride`, wrapping.
-            internal advance<T: [u64]>(base: T, count: T, stride: T) -> T = access::advance;
-            /// An element of a table. The graph keeps the index inside it.
+            /// The magnitude of an integer, wrapping.
+            internal wrapping_abs<T: Integer>(x: T) -> T = scalar::wrapping_abs;
+            /// The bits of a real.
+            internal to_bits<T: Real>(x: T) -> <T as Real>::Bits = Real::to_bits;
+            /// The real that has these bits.
+            internal from_bits<T: Real>(bits: <T as Real>::Bits) -> T = Real::from_bits;
+
+            // Indexing.
+            internal advance<T: [u32 u64]>(base: T, count: T, stride: T) -> T = position::advance;
+            internal quotient<T: [u32 u64]>(index: T, multiplier: T, shift: u32) -> T = position::quotient;
+            internal nearest_position<T: [u64]>(position: T, len: T) -> T = position::nearest;
+            internal reflected_position<T: [u64]>(position: T, len: T) -> T = position::reflected;
+            internal wrapped_position<T: [u64]>(position: T, len: T) -> T = position::wrapped;
             internal gather<T: Element>(address: u64, index: u64) -> T = access::gather;
+
+            // Statistics.
+            internal order_key<T: Real>(x: T) -> <T as Real>::Bits = scalar::sums::order_key;
+            internal digit<T: [u32 u64]>(key: T, shift: u32, mask: u32) -> u32 = scalar::sums::digit;
+
+            // The rules of bins.
+            internal scaled_slot<T: [u32 i32 u64 i64]>(
+                x: T, first: T, last: T, slope: u64, intercept: u64, bins: u32
+            ) -> u32 = steps::scaled_slot;
+            internal even_slot<T: Real>(
+                x: T, origin: T, scale: T, end: T, start: T, width: T, reciprocal: T, bins: u32
+            ) -> u32 = steps::even_slot;
+            internal wide_even_slot<T: [f32]>(
+                x: T, origin: T, scale: T, end: T, start: f64, width: f64, reciprocal: f64, bins: u32
+            ) -> u32 = steps::even_slot;
+            internal upper_bound<T: [f32]>(x: T) -> f64 = steps::upper_bound;
+            internal nearest_edge<T: Real>(x: T, origin: T, scale: T, last: T) -> u32 = steps::nearest_edge;
+            internal guided_slot<T: Real>(
+                x: T, origin: T, bias: f32, shift: u32, last: u32, guide: u64
+            ) -> u32 = steps::guided_slot;
+            internal search_step<T: [u32 i32 u64 i64 f32 f64]>(
+                x: T, edges: u64, slot: u32, step: u32
+            ) -> u32 = steps::search_step;
+            internal searched_slot<T: [u32 i32 u64 i64 f32 f64]>(
+                x: T, slot: u32, edges: u32, bins: u32
+            ) -> u32 = steps::searched_slot;
+            internal channel_of<T: [u64]>(index: T, channels: u32) -> u32 = steps::channel_of;
+            internal exponent_slot<T: [f64]>(weight: T) -> u32 = steps::exponent_slot;
+            internal place_slot<T: [u32]>(slot: T, stride: T, offset: T) -> T = steps::place;
         }
     };
 }
@@ -213,10 +275,10 @@ macro_rules! with_types {
         $callback! { $($argument)* [$($type)*] }
     };
     (Element, $($call:tt)*) => {
-        $crate::with_types! { [bool u8 i8 u16 i16 u32 i32 u64 i64 f32 f64 cf32 cf64], $($call)* }
+        $crate::with_types! { [bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 cf32 cf64], $($call)* }
     };
     (Number, $($call:tt)*) => {
-        $crate::with_types! { [bool u8 i8 u16 i16 u32 i32 u64 i64 f32 f64], $($call)* }
+        $crate::with_types! { [bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64], $($call)* }
     };
     (Ordered, $($call:tt)*) => {
         $crate::with_types! { [u8 i8 u16 i16 u32 i32 u64 i64 f32 f64], $($call)* }

@@ -1,8 +1,11 @@
 //! Conversions between the types that are not complex.
 
-use super::Element;
+use ::half::{bf16, f16};
 
-/// A condition, an integer or a [`Real`](super::Real): what [`cast`] converts.
+use super::Element;
+use super::half::{Half, rounded_to_odd};
+
+/// A condition, an integer, a [`Real`](super::Real), an `f16` or a `bf16`: what [`cast`] converts.
 pub trait Number: Element + sealed::Number {}
 
 macro_rules! numbers {
@@ -27,7 +30,23 @@ macro_rules! numbers {
             })*
         }
 
+        numbers!(@half f16 [$($type $from),*]);
+        numbers!(@half bf16 [$($type $from),*]);
         numbers!(@each [$($type $from),*] $($type $from),*);
+    };
+    (@half $half:ident [$($type:ident $from:ident),*]) => {
+        impl Number for $half {}
+
+        impl sealed::Number for $half {
+            #[inline(always)]
+            fn convert<U: sealed::Number>(self) -> U {
+                U::cast_from_f32(self.widened())
+            }
+            $(#[inline(always)]
+            fn $from(x: $type) -> Self {
+                Self::nearest(rounded_to_odd(x))
+            })*
+        }
     };
     (@each $sources:tt $($type:ident $from:ident),*) => {$(
         impl Number for $type {}
@@ -54,7 +73,8 @@ numbers!(
 );
 
 /// Rust's `x as U`: between integers it wraps; from a real to an integer it truncates and
-/// saturates, and NaN gives 0. A condition is 0 or 1, and is made by `x != 0`.
+/// saturates, and NaN gives 0. A condition is 0 or 1, and is made by `x != 0`. An `f16` or a
+/// `bf16` is the nearest one.
 #[inline(always)]
 pub fn cast<T: Number, U: Number>(x: T) -> U {
     x.convert()

@@ -2,9 +2,11 @@
 
 use core::fmt::{self, Debug};
 
+use half::{bf16, f16};
 use nalgebra::Complex;
 
 use super::Real;
+use super::half::Half;
 use crate::device::arithmetic;
 
 /// The type of an array's elements, as a value.
@@ -28,20 +30,28 @@ pub enum DType {
     ComplexF32,
     /// `Complex<f64>`, which NumPy calls `complex128`.
     ComplexF64,
+    /// IEEE 754's 16-bit real. It is only stored: arithmetic on it runs in `f32`.
+    F16,
+    /// The upper half of an `f32`. It is only stored, as `F16` is.
+    BF16,
 }
 
 impl DType {
-    /// Every type, the integers from narrowest to widest.
+    /// Every type that formulas compute in, the integers from narrowest to widest. The others are
+    /// the [`HALVES`](Self::HALVES).
     pub const ALL: &[Self] = {
         use DType::*;
         &[Bool, U8, I8, U16, I16, U32, I32, U64, I64, F32, F64, ComplexF32, ComplexF64]
     };
 
+    /// The 16-bit real types, which are only stored.
+    pub const HALVES: &[Self] = &[Self::F16, Self::BF16];
+
     /// The size of an element, in bytes.
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::U8 | Self::I8 => 1,
-            Self::U16 | Self::I16 => 2,
+            Self::U16 | Self::I16 | Self::F16 | Self::BF16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
             Self::U64 | Self::I64 | Self::F64 | Self::ComplexF32 => 8,
             Self::ComplexF64 => 16,
@@ -60,6 +70,8 @@ impl DType {
             Self::I32 => "i32",
             Self::U64 => "u64",
             Self::I64 => "i64",
+            Self::F16 => "f16",
+            Self::BF16 => "bf16",
             Self::F32 => "f32",
             Self::F64 => "f64",
             Self::ComplexF32 => "cf32",
@@ -87,6 +99,11 @@ impl DType {
         matches!(self, Self::F32 | Self::F64)
     }
 
+    /// Whether this is `f16` or `bf16`.
+    pub const fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
+    }
+
     /// Whether this is one of the two complex types.
     pub const fn is_complex(self) -> bool {
         matches!(self, Self::ComplexF32 | Self::ComplexF64)
@@ -99,8 +116,8 @@ impl fmt::Display for DType {
     }
 }
 
-/// A type that an array can hold: `bool`, an integer of up to 64 bits, a [`Real`], or a
-/// [`Complex`] of one.
+/// A type that an array can hold: `bool`, an integer of up to 64 bits, a [`Real`], a
+/// [`Complex`] of one, an `f16` or a `bf16`.
 pub trait Element:
     sealed::Element + Copy + Debug + Default + PartialEq + Send + Sync + 'static
 {
@@ -120,7 +137,7 @@ mod sealed {
 }
 
 macro_rules! elements {
-    ($($type:ty = $dtype:ident),*) => {$(
+    ($($type:ty = $dtype:ident $(as $widened:path)?),*) => {$(
         impl Element for $type {
             const DTYPE: DType = DType::$dtype;
         }
@@ -130,11 +147,16 @@ macro_rules! elements {
             fn choose(condition: bool, a: Self, b: Self) -> Self {
                 arithmetic::select(condition, a, b)
             }
+            $(#[inline(always)]
+            fn equals(a: Self, b: Self) -> bool {
+                $widened(a) == $widened(b)
+            })?
         }
     )*};
 }
 elements!(u8 = U8, i8 = I8, u16 = U16, i16 = I16, u32 = U32, i32 = I32, u64 = U64, i64 = I64);
 elements!(bool = Bool, f32 = F32, f64 = F64);
+elements!(f16 = F16 as Half::widened, bf16 = BF16 as Half::widened);
 
 impl<T: Real> Element for Complex<T> {
     const DTYPE: DType = match T::DTYPE {

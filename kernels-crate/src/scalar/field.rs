@@ -5,13 +5,18 @@ use core::ops::{Add, Mul, Neg, Sub};
 use nalgebra::Complex;
 
 use super::layout::{Layout, number};
-use super::{Element, Real, math, select};
+use super::{Arithmetic, Element, Real, math, select};
 
 /// A [`Real`], or a [`Complex`] of one.
 ///
 /// It has no `/`, because that of `Complex` overflows where the quotient does not: use [`div`].
 pub trait Field:
-    Element + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
+    Arithmetic<Magnitude = <Self as Field>::Part>
+    + Element
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Neg<Output = Self>
 {
     /// The type of the real and imaginary parts.
     type Part: Real;

@@ -13,13 +13,18 @@
 //! assert_eq!(log_ratio(2.0f64, 0.0), 0.0);
 //! ```
 
+mod arithmetic;
 pub mod bins;
 mod bits;
 mod cast;
 mod conditional;
 mod element;
+mod family;
 mod field;
+mod floored;
 pub mod gravity;
+mod half;
+mod integer;
 mod layout;
 mod math;
 mod order;
@@ -28,13 +33,21 @@ pub mod sums;
 pub mod text;
 mod zero_safe;
 
+pub use arithmetic::Arithmetic;
 pub use bits::{Bitwise, Integer, and, not, or, shl, shr, xor};
 pub use cast::{Number, cast};
 pub use conditional::{Choose, Condition, If};
 pub use element::{DType, Element, eq, ne, select};
+#[doc(hidden)]
+pub use family::InFamily;
 pub use field::{
     Field, abs, add, arg, conj, div, exp, imag, isfinite, isinf, isnan, ln, mul, neg, real, sqrt,
     sub,
+};
+pub use floored::{floor_div, modulo};
+pub use integer::{
+    wrapping_abs, wrapping_add, wrapping_div, wrapping_mul, wrapping_neg, wrapping_rem,
+    wrapping_sub,
 };
 pub use math::{
     acos, asin, atan, atan2, cbrt, cos, cosh, exp2, expm1, hypot, ln_unscaled, log1p, log2, log10,

@@ -1,13 +1,14 @@
 //! Comparisons, minima and maxima.
 
-use super::{Number, select};
+use super::floored::Floored;
+use super::{Arithmetic, Number, select};
 use crate::device::arithmetic;
 
 /// An integer or a [`Real`](super::Real). Complex numbers have no order.
-pub trait Ordered: Number + PartialOrd + sealed::Ordered {}
+pub trait Ordered: Number + Arithmetic<Magnitude = Self> + PartialOrd + sealed::Ordered {}
 
 mod sealed {
-    pub trait Ordered: Copy {
+    pub trait Ordered: Copy + super::Floored {
         fn lesser(a: Self, b: Self) -> Self;
         fn greater(a: Self, b: Self) -> Self;
         /// `result`, or NaN where `a` or `b` is.

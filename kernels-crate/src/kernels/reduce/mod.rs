@@ -68,24 +68,10 @@ macro_rules! reductions {
     };
 }
 
-/// The operations that only reductions use, as [`operations!`](crate::operations) gives its rows.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! reduce_operations {
-    ($callback:ident) => {
-        $callback! {
-            /// An unsigned integer that is ordered as `x` is.
-            internal order_key<T: Real>(x: T) -> <T as Real>::Bits = scalar::sums::order_key;
-            /// The bits of `key >> shift` that `mask` covers.
-            internal digit<T: [u32 u64]>(key: T, shift: u32, mask: u32) -> u32 = scalar::sums::digit;
-        }
-    };
-}
-
 for_ptx_build! {
     mod entry_points {
         use super::super::pasted::Pasted;
-        use super::super::table::names::*;
+        use crate::Complex;
         use super::{THREADS, Tiling, reduce};
         use crate::scalar::sums::{Extremes, Moments, Powers, ShortPowers, Total};
 
@@ -100,6 +86,5 @@ for_ptx_build! {
             )*)*};
         }
         crate::reductions!(entry_points);
-        crate::reduce_operations!(bodies);
     }
 }
