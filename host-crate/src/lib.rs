@@ -21,6 +21,7 @@
 //! |---|---|
 //! | moving data | [`Device`], [`Array`], [`Elements`], and [`stream`] for more than a device holds |
 //! | formulas | [`Expr`], [`Operations`], [`Formula`], and [`Pass`] for several outputs at once |
+//! | broadcasting, views, neighbours and coordinates | [`Indexing`], and [`StridedMut`] for outputs |
 //! | a formula that is known only at run time | [`Program`] |
 //! | other results of a formula | [`reduce`], [`histogram`], [`text`] |
 //! | sums over all pairs of bodies | [`nbody`] |
@@ -37,47 +38,54 @@
 //! | feature | adds |
 //! |---|---|
 //! | `cuda` | the GPU back end, and the module `interop`. The program then needs the NVIDIA driver |
-//! | `ndarray` | copies to and from the arrays of `ndarray` 0.17 |
+//! | `ndarray` | copies and views of the arrays of `ndarray` 0.17 |
 
-mod array;
-mod count;
-mod counting;
-mod cpu;
+// Each module uses only those above it. `docs/architecture.md` follows a call through them.
+mod activity;
+mod error;
+mod lock;
+mod processor;
+mod value;
+
 #[cfg(feature = "cuda")]
 mod cuda;
-mod device;
-mod error;
+
+mod array;
+
+mod graph;
+
+mod plan;
+
+mod backend;
+
+mod sink;
+
 mod expr;
-pub mod histogram;
+
+mod algorithms;
 #[cfg(feature = "cuda")]
 pub mod interop;
 mod language;
-mod lock;
-pub mod nbody;
-mod operations;
-mod pass;
-mod plan;
-pub mod reduce;
 pub mod stream;
-pub mod text;
-mod value;
 
-pub use array::{Array, Elements, View, ViewMut};
-pub use device::{Activity, Device};
+pub use activity::Activity;
+pub use algorithms::{histogram, nbody, reduce, text};
+pub use array::{Array, Device, Elements, View, ViewMut};
 pub use error::{Error, ErrorKind, Result};
-pub use expr::{Encoded, Expr, Formula, Operand, Operations, lookup, select};
+pub use expr::{Encoded, Expr, Formula, Indexing, Operand, Operations, Pass, StridedMut};
+pub use expr::{lookup, select, stack};
+pub use graph::Edge;
 pub use language::{Bindings, Layer, Layers, Precision, Program};
 use lock::lock;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
-pub use pass::Pass;
 pub use selp_kernels::scalar::{self, DType, Element, Real};
-pub use selp_kernels::{Complex, nalgebra};
+pub use selp_kernels::{Complex, bf16, f16, half, nalgebra};
 pub use value::{Any, Kind, Value};
 
 /// What most programs need: `use selp::prelude::*`.
 pub mod prelude {
     pub use crate::histogram::{Bins, Histograms};
     pub use crate::reduce::Reductions;
-    pub use crate::{Array, Device, Expr, Formula, Operand, Operations, select};
+    pub use crate::{Array, Device, Expr, Formula, Indexing, Operand, Operations, select};
 }

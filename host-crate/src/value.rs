@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{Complex, DType, Element};
+use selp_kernels::scalar::cast;
+
+use crate::{Complex, DType, Element, bf16, f16};
 
 /// In place of an element type: one that is known only at run time, as a [`DType`].
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +39,7 @@ pub enum Value {
     Bool(bool),
     /// An integer, signed or not.
     Integer(i128),
-    /// An `f32` or an `f64`.
+    /// A real of any precision.
     Real(f64),
     /// A complex number of either precision.
     Complex(Complex<f64>),
@@ -119,6 +121,8 @@ impl Raw {
             DType::ComplexF64 => Some(Self::of(wide)),
             DType::F32 => (wide.im == 0.0).then(|| Self::of(narrow.re)),
             DType::F64 => (wide.im == 0.0).then(|| Self::of(wide.re)),
+            DType::F16 => (wide.im == 0.0).then(|| Self::of::<f16>(cast(wide.re))),
+            DType::BF16 => (wide.im == 0.0).then(|| Self::of::<bf16>(cast(wide.re))),
             _ => {
                 let (lo, hi) = dtype.integer_range().unwrap_or((0, 1));
                 let whole = value.whole().filter(|whole| (lo..=hi).contains(whole))?;
@@ -138,6 +142,8 @@ impl Raw {
             DType::Bool => Value::Bool(self.get()),
             DType::F32 => Value::Real(self.get::<f32>().into()),
             DType::F64 => Value::Real(self.get()),
+            DType::F16 => Value::Real(self.get::<f16>().into()),
+            DType::BF16 => Value::Real(self.get::<bf16>().into()),
             DType::ComplexF32 => {
                 let z = self.get::<Complex<f32>>();
                 Value::Complex(Complex::new(z.re.into(), z.im.into()))
@@ -170,7 +176,9 @@ mod sealed {
 
     impl<T: Element> FromRaw for T {
         fn from_raw(raw: Raw) -> Self {
-            raw.get()
+            // A statistic of a 16-bit real is found in `f32`.
+            let narrowed = T::DTYPE.is_half().then(|| Raw::from_value(raw.value(), T::DTYPE));
+            narrowed.flatten().unwrap_or(raw).get()
         }
     }
 

@@ -1,22 +1,28 @@
 //! Arrays on a device: owned, borrowed, and borrowed for writing.
 
+mod device;
+mod host_memory;
 mod matrix;
 #[cfg(feature = "ndarray")]
 mod ndarray;
-mod region;
+mod raw;
+mod strided;
 mod view;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, RangeBounds};
 
-pub(crate) use region::{Region, range_of_axis};
+pub(crate) use device::Backend;
+pub use device::Device;
+pub(crate) use host_memory::HostMemory;
+pub(crate) use raw::{RawArray, byte_len, range_of_axis};
+pub(crate) use strided::{Strided, Strides};
 pub use view::{View, ViewMut};
 
-use crate::device::Backend;
 use crate::error::fail;
 use crate::value::Raw;
-use crate::{Any, DType, Device, Element, Expr, Kind, Result, cpu};
+use crate::{Any, DType, Element, Kind, Result};
 
 /// What [`Array`], [`View`] and [`ViewMut`] all dereference to: contiguous elements in row-major
 /// order, with a shape, on a device.
@@ -31,33 +37,33 @@ use crate::{Any, DType, Device, Element, Expr, Kind, Result, cpu};
 /// # Ok::<(), selp::Error>(())
 /// ```
 pub struct Elements<T = Any> {
-    pub(crate) region: Region,
+    pub(crate) raw: RawArray,
     element: PhantomData<T>,
 }
 
 impl<T: Kind> Elements<T> {
-    fn new(region: Region) -> Self {
-        Self { region, element: PhantomData }
+    fn new(raw: RawArray) -> Self {
+        Self { raw, element: PhantomData }
     }
 
     /// The device that holds them.
     pub fn device(&self) -> &Device {
-        &self.region.device
+        &self.raw.device
     }
 
     /// Their type.
     pub fn dtype(&self) -> DType {
-        self.region.dtype
+        self.raw.dtype
     }
 
     /// The length of each axis. A single value has none.
     pub fn shape(&self) -> &[usize] {
-        &self.region.shape
+        &self.raw.shape
     }
 
     /// Their number.
     pub fn len(&self) -> usize {
-        self.region.len()
+        self.raw.len()
     }
 
     /// Whether there are none.
@@ -67,26 +73,26 @@ impl<T: Kind> Elements<T> {
 
     /// Borrows all of them.
     pub fn view(&self) -> View<'_, T> {
-        View::new(self.region.clone())
+        View::new(self.raw.clone())
     }
 
     /// Borrows a range of the first axis.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
-        self.region.slice(range).map(View::new)
+        self.raw.slice(range).map(View::new)
     }
 
     /// Reads one element, given an index for each axis. It waits for the GPU.
     pub fn get(&self, index: &[usize]) -> Result<T::Value> {
-        let mut raw = Raw::zero(self.dtype());
+        let mut value = Raw::zero(self.dtype());
         // SAFETY: `self` is borrowed, and the bits have room for any element.
-        unsafe { self.region.element(index)?.read((&raw mut raw.bits).cast(), raw.dtype.size())? };
-        Ok(raw.typed::<T>())
+        unsafe { self.raw.element(index)?.read((&raw mut value.bits).cast(), value.dtype.size())? };
+        Ok(value.typed::<T>())
     }
 
     /// Copies their bytes to the host. It waits for the GPU.
     pub fn download_bytes(&self, host: &mut [u8]) -> Result<()> {
         // SAFETY: both sides are borrowed.
-        unsafe { self.region.read(host.as_mut_ptr(), host.len()) }
+        unsafe { self.raw.read(host.as_mut_ptr(), host.len()) }
     }
 }
 
@@ -97,7 +103,7 @@ impl<T: Element> Elements<T> {
         let mut host = host_vector::<T>(len)?;
         // SAFETY: the vector has room, and is filled before its length is set.
         unsafe {
-            self.region.read(host.as_mut_ptr().cast(), len * size_of::<T>())?;
+            self.raw.read(host.as_mut_ptr().cast(), len * size_of::<T>())?;
             host.set_len(len);
         }
         Ok(host)
@@ -106,7 +112,7 @@ impl<T: Element> Elements<T> {
     /// Copies them to a slice of the same length. It waits for the GPU.
     pub fn download_into(&self, host: &mut [T]) -> Result<()> {
         // SAFETY: both sides are borrowed, and hold the same type.
-        unsafe { self.region.read(host.as_mut_ptr().cast(), size_of_val(host)) }
+        unsafe { self.raw.read(host.as_mut_ptr().cast(), size_of_val(host)) }
     }
 }
 
@@ -127,26 +133,26 @@ impl<T: Kind> fmt::Debug for Elements<T> {
 
 /// The elements at a foreign address, unless they would pass the end of the address space.
 #[cfg(feature = "cuda")]
-pub(crate) fn region_at(
+pub(crate) fn raw_array_at(
     device: &Device,
     address: u64,
     dtype: DType,
     shape: &[usize],
-) -> Option<Region> {
-    address.checked_add(region::byte_len(dtype, shape)? as u64)?;
-    Some(Region { device: device.clone(), address, dtype, shape: shape.into() })
+) -> Option<RawArray> {
+    address.checked_add(byte_len(dtype, shape)? as u64)?;
+    Some(RawArray { device: device.clone(), address, dtype, shape: shape.into() })
 }
 
 /// An array that owns its memory on a device. It reads as [`Elements`].
 ///
-/// [`Device::upload`], [`Device::zeros`] and [`Formula::eval`](crate::Formula::eval) make one.
-/// To copy one, evaluate it.
+/// [`Device::upload`], [`Device::zeros`] and [`Formula::eval`](crate::Formula::eval) make one, and
+/// [`try_clone`](Self::try_clone) copies one.
 ///
 /// ```
 /// use selp::prelude::*;
 ///
 /// let mut x = Device::auto()?.zeros::<f32>(&[3])?;
-/// let copy = x.eval()?;
+/// let copy = x.try_clone()?;
 /// x.slice_mut(1..)?.copy_from(&[5.0, 6.0])?;
 /// assert_eq!((x.download()?, copy.download()?), (vec![0.0, 5.0, 6.0], vec![0.0; 3]));
 /// # Ok::<(), selp::Error>(())
@@ -158,7 +164,7 @@ pub struct Array<T = Any> {
 
 #[allow(dead_code, reason = "held in order to be freed")]
 enum Memory {
-    Host(cpu::Allocation),
+    Host(HostMemory),
     #[cfg(feature = "cuda")]
     Gpu(crate::cuda::Allocation),
 }
@@ -166,12 +172,12 @@ enum Memory {
 impl<T: Kind> Array<T> {
     /// On the CPU it holds zeros. On a GPU it holds junk, which the caller overwrites.
     pub(crate) fn allocate(device: &Device, dtype: DType, shape: &[usize]) -> Result<Self> {
-        let Some(bytes) = region::byte_len(dtype, shape) else {
+        let Some(bytes) = byte_len(dtype, shape) else {
             fail!(OutOfMemory, "no memory can hold {dtype} in the shape {shape:?}");
         };
         let (address, memory) = match device.backend() {
             Backend::Cpu => {
-                let mut allocation = cpu::Allocation::zeroed(bytes)?;
+                let mut allocation = HostMemory::zeroed(bytes)?;
                 (allocation.start() as u64, Memory::Host(allocation))
             }
             #[cfg(feature = "cuda")]
@@ -180,53 +186,71 @@ impl<T: Kind> Array<T> {
                 (allocation.address(), Memory::Gpu(allocation))
             }
         };
-        let region = Region { device: device.clone(), address, dtype, shape: shape.into() };
-        Ok(Self { elements: Elements::new(region), memory })
+        let raw = RawArray { device: device.clone(), address, dtype, shape: shape.into() };
+        Ok(Self { elements: Elements::new(raw), memory })
     }
 
     /// The same elements in another shape. Nothing is copied.
     pub fn reshape(self, shape: &[usize]) -> Result<Self> {
-        Ok(Self { elements: Elements::new(self.region.reshape(shape)?), memory: self.memory })
+        Ok(Self { elements: Elements::new(self.raw.reshape(shape)?), memory: self.memory })
+    }
+
+    /// A copy on another device, by way of the host.
+    pub(crate) fn copy_to(&self, device: &Device) -> Result<Self> {
+        let mut bytes = vec![0; self.len() * self.dtype().size()];
+        self.download_bytes(&mut bytes)?;
+        let mut copy = Self::allocate(device, self.dtype(), self.shape())?;
+        copy.view_mut().copy_from_bytes(&bytes)?;
+        Ok(copy)
     }
 
     /// Borrows all of it for writing.
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
-        ViewMut::new(self.region.clone())
+        ViewMut::new(self.raw.clone())
     }
 
     /// Borrows a range of the first axis for writing.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
-        self.region.slice(range).map(ViewMut::new)
-    }
-
-    /// Replaces each element by a formula of it, in place. It does not wait for the GPU.
-    ///
-    /// ```
-    /// # use selp::prelude::*;
-    /// let device = Device::auto()?;
-    /// let (mut position, speed) = (device.upload(&[1.0, 2.0])?, device.upload(&[4.0, 8.0])?);
-    /// position.update(|position| position + 0.5 * &speed)?;
-    /// assert_eq!(position.download()?, [3.0, 6.0]);
-    /// # Ok::<(), selp::Error>(())
-    /// ```
-    pub fn update<'env>(
-        &'env mut self,
-        formula: impl for<'x> FnOnce(&'x ViewMut<'env, T>) -> Expr<'x, T>,
-    ) -> Result<()> {
-        self.view_mut().update(formula)
+        self.raw.slice(range).map(ViewMut::new)
     }
 
     /// The same array, with its type known only at run time.
     pub fn into_any(self) -> Array {
-        Array { elements: Elements::new(self.elements.region), memory: self.memory }
+        Array { elements: Elements::new(self.elements.raw), memory: self.memory }
     }
 }
 
 impl Array {
     /// The same array as one of `T`, or an error if it has another type. Nothing is converted.
     pub fn into_typed<T: Element>(self) -> Result<Array<T>> {
-        self.region.expect_dtype(T::DTYPE)?;
-        Ok(Array { elements: Elements::new(self.elements.region), memory: self.memory })
+        self.raw.expect_dtype(T::DTYPE)?;
+        Ok(Array { elements: Elements::new(self.elements.raw), memory: self.memory })
+    }
+}
+
+impl Device {
+    /// Copies `elements` into a new array of one axis. It waits for the copy.
+    pub fn upload<T: Element>(&self, elements: &[T]) -> Result<Array<T>> {
+        let mut array = Array::allocate(self, T::DTYPE, &[elements.len()])?;
+        array.view_mut().copy_from(elements)?;
+        Ok(array)
+    }
+
+    /// A new array of zeros.
+    pub fn zeros<T: Element>(&self, shape: &[usize]) -> Result<Array<T>> {
+        self.zeros_of(T::DTYPE, shape)?.into_typed()
+    }
+
+    /// A new array of zeros, whose type is known only at run time.
+    pub fn zeros_of(&self, dtype: DType, shape: &[usize]) -> Result<Array> {
+        let array = Array::allocate(self, dtype, shape)?;
+        match self.backend() {
+            Backend::Cpu => {}
+            // SAFETY: the array is new, so nothing else uses it.
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(gpu) => unsafe { gpu.queue.clear(array.raw.bytes())? },
+        }
+        Ok(array)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use super::{Array, Elements, Region};
+use super::{Array, Elements, RawArray};
 use crate::error::fail;
-use crate::{Any, DType, Element, Expr, Formula, Kind, Result};
+use crate::{Any, DType, Element, Kind, Result};
 
 /// Part or all of an array, borrowed for reading. It reads as [`Elements`].
 ///
@@ -36,27 +36,27 @@ pub struct ViewMut<'a, T = Any> {
 macro_rules! views {
     ($($view:ident)*) => {$(
         impl<'a, T: Kind> $view<'a, T> {
-            /// The caller sees to it that `region` holds `T`, and is so borrowed for `'a`.
-            pub(crate) fn new(region: Region) -> Self {
-                Self { elements: Elements::new(region), borrow: PhantomData }
+            /// The caller sees to it that `raw` holds `T`, and is so borrowed for `'a`.
+            pub(crate) fn new(raw: RawArray) -> Self {
+                Self { elements: Elements::new(raw), borrow: PhantomData }
             }
 
             /// The same elements in another shape.
             pub fn reshape(self, shape: &[usize]) -> Result<Self> {
-                self.region.reshape(shape).map(Self::new)
+                self.raw.reshape(shape).map(Self::new)
             }
 
             /// The same view, with its type known only at run time.
             pub fn into_any(self) -> $view<'a> {
-                $view::new(self.elements.region)
+                $view::new(self.elements.raw)
             }
         }
 
         impl<'a> $view<'a> {
             /// The same view as one of `T`, or an error if it has another type.
             pub fn into_typed<T: Element>(self) -> Result<$view<'a, T>> {
-                self.region.expect_dtype(T::DTYPE)?;
-                Ok($view::new(self.elements.region))
+                self.raw.expect_dtype(T::DTYPE)?;
+                Ok($view::new(self.elements.raw))
             }
         }
     )*};
@@ -66,14 +66,14 @@ views!(View ViewMut);
 impl<T: Kind> View<'_, T> {
     /// A range of the first axis, borrowed for as long as this view is.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
-        self.region.slice(range).map(Self::new)
+        self.raw.slice(range).map(Self::new)
     }
 }
 
 impl<'a, T: Kind> ViewMut<'a, T> {
     /// Borrows a range of the first axis for writing.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
-        self.region.slice(range).map(ViewMut::new)
+        self.raw.slice(range).map(ViewMut::new)
     }
 
     /// Fills the view with the elements whose bytes `host` holds. It waits for the copy.
@@ -82,14 +82,7 @@ impl<'a, T: Kind> ViewMut<'a, T> {
             fail!(Argument, "the byte of a condition is 0 or 1");
         }
         // SAFETY: the view is borrowed for writing, and any other bytes are valid elements.
-        unsafe { self.region.write(host) }
-    }
-
-    /// As [`Array::update`].
-    pub fn update(self, formula: impl for<'x> FnOnce(&'x Self) -> Expr<'x, T>) -> Result<()> {
-        // The second view is safe: the formula cannot escape the call, each element is read
-        // before it is written, and a pass refuses a table that it writes.
-        formula(&self).eval_into(ViewMut::new(self.region.clone()))
+        unsafe { self.raw.write(host) }
     }
 }
 
@@ -98,14 +91,14 @@ impl<T: Element> ViewMut<'_, T> {
     pub fn copy_from(&mut self, host: &[T]) -> Result<()> {
         // SAFETY: elements have no padding, and the view is borrowed for writing.
         unsafe {
-            self.region.write(std::slice::from_raw_parts(host.as_ptr().cast(), size_of_val(host)))
+            self.raw.write(std::slice::from_raw_parts(host.as_ptr().cast(), size_of_val(host)))
         }
     }
 }
 
 impl<T: Kind> Clone for View<'_, T> {
     fn clone(&self) -> Self {
-        Self::new(self.region.clone())
+        Self::new(self.raw.clone())
     }
 }
 
@@ -129,6 +122,6 @@ impl<'a, T: Kind> From<&'a mut Array<T>> for ViewMut<'a, T> {
 
 impl<'a, T: Kind> From<&'a mut ViewMut<'_, T>> for ViewMut<'a, T> {
     fn from(view: &'a mut ViewMut<'_, T>) -> Self {
-        Self::new(view.region.clone())
+        Self::new(view.raw.clone())
     }
 }

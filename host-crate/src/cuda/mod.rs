@@ -1,47 +1,36 @@
-//! The GPU back end.
+//! The NVIDIA driver. No other module calls it.
 
+mod cache;
 mod card;
-pub(crate) mod driver;
+mod driver;
 mod event;
-mod fuse;
 mod kernel;
 mod memory;
 mod pinned;
 mod queue;
-mod store;
+mod transfers;
 
-use std::num::NonZeroUsize;
+use std::hash::Hash;
 use std::sync::{Arc, Mutex, Weak};
 
 pub(crate) use card::gpu_names;
 pub(crate) use event::Event;
-#[cfg(test)]
-pub(crate) use fuse::fused_sample;
-pub(crate) use fuse::{Arrangement, Sink};
 pub(crate) use kernel::{Kernel, Launch, Parameter, Ptx, ptx};
-use lru::LruCache;
 pub(crate) use memory::Allocation;
-pub(crate) use pinned::{INBOX_BYTES, Pinned};
-pub(crate) use queue::{Queue, new_stream};
-use rustc_hash::FxBuildHasher;
+pub(crate) use pinned::{Pinned, RESULT_BUFFER_BYTES};
+pub(crate) use queue::Queue;
+pub(crate) use transfers::Transfers;
 
-use crate::plan::Plan;
 use crate::{Result, lock};
-
-/// The least recently used kernel is unloaded to make room for one more than this.
-const CACHED_KERNELS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 /// An open GPU.
 pub(crate) struct Gpu {
     pub index: usize,
     pub name: String,
     pub queue: Arc<Queue>,
-    pub inboxes: pinned::Inboxes,
-    kernels: Mutex<LruCache<Key, Arc<Kernel>, FxBuildHasher>>,
+    pub result_buffers: pinned::ResultBuffers,
+    kernels: cache::Cache,
 }
-
-/// A module's name, and what was pasted into it.
-type Key = (&'static str, Option<(Arc<Plan>, fuse::Layout)>);
 
 impl Gpu {
     /// All handles to one card share a stream, so that their arrays can meet.
@@ -71,24 +60,23 @@ impl Gpu {
             name: if borrowed.is_some() { name + ", on a borrowed stream" } else { name },
             // SAFETY: the caller's contract.
             queue: Arc::new(unsafe { Queue::new(card, borrowed)? }),
-            inboxes: Default::default(),
-            kernels: Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher)),
+            result_buffers: Default::default(),
+            kernels: cache::Cache::new(),
         }))
     }
 
     /// A kernel that takes no formula, assembled on first use.
     pub fn kernel(&self, ptx: Ptx) -> Result<Arc<Kernel>> {
-        self.cached((ptx.name, None), || Ok(ptx.text.to_owned()))
+        self.assemble(ptx.name, (), || Ok(ptx.text.to_owned()))
     }
 
-    fn cached(&self, key: Key, text: impl FnOnce() -> Result<String>) -> Result<Arc<Kernel>> {
-        if let Some(kernel) = lock(&self.kernels).get(&key) {
-            return Ok(kernel.clone());
-        }
-        // Neither assembling nor unloading holds the lock, so other threads' launches go on.
-        let kernel = Arc::new(Kernel::load(&self.queue, key.0, &text()?)?);
-        let evicted = lock(&self.kernels).push(key, kernel.clone());
-        drop(evicted);
-        Ok(kernel)
+    /// The kernel `name` of `text`, from the cache if it is there. Equal variants have equal texts.
+    pub fn assemble(
+        &self,
+        name: &str,
+        variant: impl Hash,
+        text: impl FnOnce() -> Result<String>,
+    ) -> Result<Arc<Kernel>> {
+        self.kernels.get(&self.queue, name, variant, text)
     }
 }

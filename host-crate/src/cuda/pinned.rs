@@ -11,7 +11,7 @@ use crate::{Result, lock};
 const PORTABLE: c_uint = 1;
 
 /// Room for the states of more blocks than any GPU runs at once.
-pub(crate) const INBOX_BYTES: usize = 256 << 10;
+pub(crate) const RESULT_BUFFER_BYTES: usize = 256 << 10;
 
 pub(crate) struct Pinned {
     queue: Arc<Queue>,
@@ -50,15 +50,15 @@ impl Drop for Pinned {
 /// Idle memory for kernels' small results. It is kept because
 /// pinning takes longer than most reductions.
 #[derive(Default)]
-pub(crate) struct Inboxes(Mutex<Vec<Pinned>>);
+pub(crate) struct ResultBuffers(Mutex<Vec<Pinned>>);
 
-impl Inboxes {
+impl ResultBuffers {
     pub fn take(&self, queue: &Arc<Queue>) -> Result<Pinned> {
         let idle = lock(&self.0).pop();
-        idle.map_or_else(|| Pinned::zeroed(queue, INBOX_BYTES), Ok)
+        idle.map_or_else(|| Pinned::zeroed(queue, RESULT_BUFFER_BYTES), Ok)
     }
 
-    pub fn put_back(&self, inbox: Pinned) {
-        lock(&self.0).push(inbox);
+    pub fn put_back(&self, buffer: Pinned) {
+        lock(&self.0).push(buffer);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use cust::context::Context;
-use cust::sys::{CUstream, CUstream_flags};
+use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags};
 
 use super::card::{Limits, from_cust};
 use super::memory::Pool;
@@ -85,6 +85,19 @@ impl Queue {
             .check("clear GPU memory")
     }
 
+    /// Whether kernels can use these addresses.
+    pub fn reaches(&self, bytes: Range<u64>) -> Result<bool> {
+        self.bind()?;
+        let is_on_device = |address| {
+            let attribute = CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER as u32;
+            let mut on_device = 0;
+            // SAFETY: the driver looks the address up without reading it, and writes one address.
+            let code = unsafe { driver::cuPointerGetAttribute(&mut on_device, attribute, address) };
+            code == driver::Code::SUCCESS && on_device == address
+        };
+        Ok(bytes.is_empty() || is_on_device(bytes.start) && is_on_device(bytes.end - 1))
+    }
+
     /// Copies to the device, and waits, as the copy holds no borrow of `host`.
     ///
     /// # Safety
@@ -125,7 +138,7 @@ impl Queue {
 }
 
 /// A stream in the current context.
-pub(crate) fn new_stream() -> Result<CUstream> {
+pub(super) fn new_stream() -> Result<CUstream> {
     let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
     // SAFETY: the driver writes one handle.
     unsafe { driver::cuStreamCreate(&mut stream, flags) }.check("make a stream")?;

@@ -1,9 +1,9 @@
 //! From an expression to the values that a file stores.
 
-use super::term::{differs_from, marker};
-use super::{Expr, Node, Term, all};
+use super::Expr;
 use crate::error::fail;
-use crate::operations::table;
+use crate::graph::operations::table;
+use crate::graph::{Node, Term, all, differs_from, marker};
 use crate::value::Raw;
 use crate::{DType, Result, Value};
 
@@ -26,7 +26,7 @@ impl<'a> Encoded<'a> {
         if expr.dtype().is_complex() && !dtype.is_complex() {
             fail!(Type, "a complex value cannot be stored as {dtype}: take its real, imag or abs");
         }
-        let is_inexact = dtype.is_real() || dtype.is_complex();
+        let is_inexact = dtype.is_real() || dtype.is_half() || dtype.is_complex();
         let nodata = nodata.or(is_inexact.then_some(Value::Real(f64::NAN)));
         let stored_nodata = match nodata.map(|nodata| (nodata, marker(nodata, dtype))) {
             Some((nodata, None)) => {
@@ -38,7 +38,7 @@ impl<'a> Encoded<'a> {
 
         let Term { value, valid } = match is_inexact {
             true => expr.term.cast(dtype),
-            false => rounded(&expr.term, dtype),
+            false => rounded(&expr.term.widened(), dtype),
         };
         let condition = |node: Node| expr.with_term(node.into());
         // A NaN that is stored as NaN has lost nothing.

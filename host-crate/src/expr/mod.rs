@@ -1,32 +1,41 @@
 //! Lazy, typed expressions.
 
-mod domain;
 mod encode;
 mod formula;
-mod node;
+mod indexing;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod operand;
+mod operations;
 mod operators;
-mod power;
-mod term;
+mod pass;
+mod ranges;
+mod strided;
+mod update;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-pub(crate) use domain::Domain;
 pub use encode::Encoded;
-pub use formula::{Formula, Operand, Operations};
-pub(crate) use node::{Node, Source};
-pub(crate) use power::whole_power;
+pub use formula::Formula;
+pub use indexing::{Indexing, stack};
+pub use operand::Operand;
+pub use operations::Operations;
+pub use pass::Pass;
 use selp_kernels::scalar::Integer;
-pub(crate) use term::{Term, all};
+pub use strided::StridedMut;
 
+use crate::array::Strided;
 use crate::error::fail;
-use crate::operations::Row;
-use crate::{Any, DType, Element, Kind, Result, View};
+use crate::graph::operations::Row;
+use crate::graph::{Domain, Node, Shaped, Term};
+use crate::{Any, DType, Device, Element, Kind, Result, View};
 
 /// A formula over arrays that are borrowed for `'a`, giving a `T` for each element.
 ///
 /// Operators, [`select`] and the methods of [`Operations`] build one, and nothing runs until a
-/// method of [`Formula`] asks for a result. Only then are shapes and devices compared. A clone
+/// method of [`Formula`] asks for a result. Only then is an error in its shapes or devices
+/// reported. Operands broadcast as NumPy's do, and [`Indexing`] gives views and neighbours. A clone
 /// is cheap, and a part that is used twice is computed once.
 ///
 /// An expression cannot outlive its arrays:
@@ -55,6 +64,21 @@ impl<'a, T: Kind> Expr<'a, T> {
         Self { term, domain, borrows: PhantomData }
     }
 
+    /// The caller sees to it that `array` holds `T` on `device`, and lives for `'a`.
+    pub(crate) fn of_array(device: &Device, array: Strided) -> Self {
+        let domain = Domain { shape: Some(array.shape.clone()), ..Domain::on(device) };
+        Self::new(Node::array(array).into(), Ok(domain))
+    }
+
+    /// The length of each axis. An expression without arrays has none.
+    ///
+    /// # Errors
+    /// Those that evaluating it would report: shapes that do not broadcast, devices that differ, or
+    /// a view that its operand cannot have.
+    pub fn shape(&self) -> Result<&[usize]> {
+        self.domain().map(Domain::shape)
+    }
+
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
         self.term.dtype()
@@ -72,6 +96,31 @@ impl<'a, T: Kind> Expr<'a, T> {
 
     pub(crate) fn domain(&self) -> Result<&Domain> {
         self.domain.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn shaped(&self) -> Result<Shaped> {
+        let shape = self.domain()?.shape.clone().unwrap_or_default();
+        Ok(Shaped { term: self.term.clone(), shape })
+    }
+
+    /// What `change` makes of this expression and its shape. An error waits for the evaluation.
+    pub(crate) fn reshaped(self, change: impl FnOnce(Shaped) -> Result<Shaped>) -> Self {
+        match self.shaped().and_then(change) {
+            Ok(Shaped { term, shape }) => {
+                Self::new(term, self.domain.map(|domain| Domain { shape: Some(shape), ..domain }))
+            }
+            Err(error) => Self::new(self.term, Err(error)),
+        }
+    }
+
+    /// The same, but on the device of `other` too, whatever shape that has.
+    pub(crate) fn beside<U: Kind>(mut self, other: &Expr<'a, U>) -> Self {
+        if let Ok(domain) = &mut self.domain
+            && let Err(error) = other.domain().and_then(|other| domain.include_place(other))
+        {
+            self.domain = Err(error);
+        }
+        self
     }
 
     /// Another term over the same arrays.
@@ -160,7 +209,7 @@ pub fn lookup<'a, T: Element, I: Integer>(
     index: impl Operand<'a, I>,
 ) -> Expr<'a, T> {
     let (table, index) = (table.into(), index.expr());
-    let on_device = Domain { device: Some(table.device().clone()), shape: None };
-    let term = index.term.lookup(table.region.bytes(), T::DTYPE);
+    let on_device = Domain::on(table.device());
+    let term = index.term.lookup(table.raw.bytes(), T::DTYPE);
     Expr::new(term, Domain::join(&index.domain, &Ok(on_device)))
 }

@@ -139,7 +139,7 @@ impl<'a> Argument<'a> {
     }
 
     fn address_of<T: Kind>(elements: &Elements<T>) -> Self {
-        let (device, address) = (elements.device().clone(), elements.region.address);
+        let (device, address) = (elements.device().clone(), elements.raw.address);
         Self(Passed::Array { device, address, borrow: PhantomData })
     }
 

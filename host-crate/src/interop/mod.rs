@@ -20,18 +20,17 @@
 
 mod kernel;
 
-use std::ffi::{c_uint, c_void};
+use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::Arc;
 
-use cust::sys::CUpointer_attribute;
 pub use kernel::{Argument, Grid, Kernel};
 
-use crate::array::{Region, region_at};
+use crate::array::Backend;
+use crate::array::{RawArray, Strided, raw_array_at};
 use crate::cuda::Gpu;
-use crate::cuda::driver::{self, Code};
-use crate::device::Backend;
 use crate::error::fail;
-use crate::{Device, Element, Kind, Result, View, ViewMut};
+use crate::{DType, Device, Element, Expr, Kind, Result, StridedMut, View, ViewMut};
 
 /// The GPU with this index, as a device that queues all of its work on the caller's stream.
 ///
@@ -64,7 +63,7 @@ pub fn stream(device: &Device) -> Result<*mut c_void> {
 pub fn address<'a, T: Kind>(elements: impl Into<View<'a, T>>) -> Result<u64> {
     let elements = elements.into();
     gpu_of(elements.device())?;
-    Ok(elements.region.address)
+    Ok(elements.raw.address)
 }
 
 /// Borrows the caller's device memory for reading, as row-major elements of this shape.
@@ -80,7 +79,7 @@ pub unsafe fn view<'a, T: Element>(
     address: u64,
     shape: &[usize],
 ) -> Result<View<'a, T>> {
-    region::<T>(device, address, shape).map(View::new)
+    raw::<T>(device, address, shape).map(View::new)
 }
 
 /// Borrows the caller's device memory for writing.
@@ -95,33 +94,64 @@ pub unsafe fn view_mut<'a, T: Element>(
     address: u64,
     shape: &[usize],
 ) -> Result<ViewMut<'a, T>> {
-    region::<T>(device, address, shape).map(ViewMut::new)
+    raw::<T>(device, address, shape).map(ViewMut::new)
 }
 
-fn region<T: Element>(device: &Device, address: u64, shape: &[usize]) -> Result<Region> {
-    let (gpu, dtype) = (gpu_of(device)?, T::DTYPE);
-    let Some(region) = region_at(device, address, dtype, shape) else {
+/// Borrows the caller's device memory at any strides, as an operand. `address` is that of the
+/// element whose coordinates are all 0. A stride counts elements, and may be 0 or negative.
+///
+/// # Errors
+/// As for [`view`], and if there is not a stride for each axis.
+///
+/// # Safety
+/// As for [`view`].
+pub unsafe fn strided<'a, T: Element>(
+    device: &Device,
+    address: u64,
+    shape: &[usize],
+    strides: &[isize],
+) -> Result<Expr<'a, T>> {
+    let array = Strided::new(address, T::DTYPE, shape, strides)?;
+    check_memory(device, T::DTYPE, array.bytes()).map(|()| Expr::of_array(device, array))
+}
+
+/// Borrows the caller's device memory at any strides, as an output.
+///
+/// # Errors
+/// As for [`strided`], and if the strides may give two elements one address.
+///
+/// # Safety
+/// As for [`view_mut`], but that a formula which is stored here may read the memory too.
+pub unsafe fn strided_mut<'a, T: Element>(
+    device: &Device,
+    address: u64,
+    shape: &[usize],
+    strides: &[isize],
+) -> Result<StridedMut<'a, T>> {
+    let array = Strided::new(address, T::DTYPE, shape, strides)?;
+    array.expect_distinct()?;
+    check_memory(device, T::DTYPE, array.bytes()).map(|()| StridedMut::new(device.clone(), array))
+}
+
+fn raw<T: Element>(device: &Device, address: u64, shape: &[usize]) -> Result<RawArray> {
+    gpu_of(device)?;
+    let dtype = T::DTYPE;
+    let Some(array) = raw_array_at(device, address, dtype, shape) else {
         fail!(Shape, "no memory at {address:#x} can hold {dtype} in the shape {shape:?}");
     };
-    if !address.is_multiple_of(dtype.size() as u64) {
-        fail!(Argument, "{address:#x} is not aligned to the {} bytes of {dtype}", dtype.size());
-    }
-    // A wrong address would end in a fault that spoils the context for the whole process.
-    gpu.queue.bind()?;
-    let end = region.bytes().end;
-    if end > address && !(is_on_device(address) && is_on_device(end - 1)) {
-        fail!(Argument, "{address:#x}..{end:#x} is not memory that {device} can reach");
-    }
-    Ok(region)
+    check_memory(device, dtype, array.bytes()).map(|()| array)
 }
 
-/// Whether kernels of the current context can use this address.
-fn is_on_device(address: u64) -> bool {
-    let attribute = CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER as c_uint;
-    let mut on_device = 0;
-    // SAFETY: the driver looks the address up without reading it, and writes one address.
-    let code = unsafe { driver::cuPointerGetAttribute(&mut on_device, attribute, address) };
-    code == Code::SUCCESS && on_device == address
+/// A wrong address would end in a fault that spoils the context for the whole process.
+fn check_memory(device: &Device, dtype: DType, bytes: Range<u64>) -> Result<()> {
+    let (gpu, Range { start, end }) = (gpu_of(device)?, bytes);
+    if !start.is_multiple_of(dtype.size() as u64) {
+        fail!(Argument, "{start:#x} is not aligned to the {} bytes of {dtype}", dtype.size());
+    }
+    if !gpu.queue.reaches(start..end)? {
+        fail!(Argument, "{start:#x}..{end:#x} is not memory that {device} can reach");
+    }
+    Ok(())
 }
 
 fn gpu_of(device: &Device) -> Result<&Arc<Gpu>> {

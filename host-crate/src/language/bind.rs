@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::bindings::Binding;
-use super::functions::{Arithmetic, expect_real, functions};
+use super::checks::expect_real;
+use super::functions::{Rules, SHAPE_FUNCTIONS, functions};
 use super::lexer::{self, Literal};
 use super::parser::{Item, ItemKind, Statement};
+use super::shapes::{self, Call};
 use super::source::{Outcome, Span, fault, suggestion};
 use super::typed::Typed;
 use super::{Bindings, Layer, Layers, Program};
 use crate::error::fail;
-use crate::expr::{Domain, Node, Term, all};
-use crate::operations::table;
+use crate::graph::operations::table;
+use crate::graph::{Domain, Node, Shape, Term, all, stretches_to};
 use crate::{DType, Error, Expr, Result, View};
 
 const CONSTANTS: [&str; 4] = ["pi", "nan", "inf", "nodata"];
@@ -19,12 +21,16 @@ const CONSTANTS: [&str; 4] = ["pi", "nan", "inf", "nodata"];
 pub(super) fn bind<'a>(program: &Program, bindings: &Bindings<'a>) -> Result<Layers<'a>> {
     let domain = checked_domain(bindings)?;
     let text = &program.sources.text;
-    let mut scope = Scope::new(text, bindings);
+    let mut scope = Scope::new(text, bindings, domain.shape.clone().unwrap_or_default());
     let mut layers = Vec::with_capacity(program.statements.len());
     for statement in &program.statements {
-        let (term, roundings) =
+        let (Typed { term, shape, .. }, roundings) =
             scope.statement(statement).map_err(|fault| program.sources.explain(&fault))?;
-        let roundings = roundings.iter().map(|&rounding| &scope.arithmetic.roundings[rounding]);
+        let domain = domain.with_shape(shape.or_else(|| domain.shape.clone()));
+        let roundings = roundings.iter().map(|&rounding| &scope.rules.roundings[rounding]);
+        let roundings = roundings.filter(|rounding| {
+            stretches_to(rounding.shape.as_deref().unwrap_or_default(), domain.shape())
+        });
         let roundings = roundings.map(|rounding| {
             (
                 text[rounding.span.clone()].to_owned(),
@@ -59,7 +65,7 @@ fn checked_domain(bindings: &Bindings<'_>) -> Result<Domain> {
         }
         let domain = match binding {
             Binding::Input(input) => input.domain()?.clone(),
-            Binding::Table(table) => Domain { device: Some(table.device().clone()), shape: None },
+            Binding::Table(table) => Domain::on(table.device()),
             Binding::Scalar(_) => Domain::default(),
         };
         for (earlier, earlier_domain) in &seen {
@@ -92,38 +98,41 @@ struct Scope<'p> {
     text: &'p str,
     /// The bindings, and then the assignments. A later entry shadows an earlier one.
     entries: Vec<Entry<'p>>,
-    arithmetic: Arithmetic,
+    rules: Rules,
+    /// What all inputs broadcast to.
+    shape: Shape,
 }
 
 impl<'p> Scope<'p> {
-    fn new(text: &'p str, bindings: &'p Bindings<'p>) -> Self {
-        let arithmetic = Arithmetic::new(bindings.chosen_precision(), bindings.zero_safe);
+    fn new(text: &'p str, bindings: &'p Bindings<'p>, shape: Shape) -> Self {
+        let rules = Rules::new(bindings.chosen_precision(), bindings.zero_safe);
         let entry = |(name, binding): &'p (String, Binding<'p>)| {
             let value = |typed| Meaning::Value(typed, BTreeSet::new());
             let meaning = match binding {
                 Binding::Input(input) => {
-                    value(Typed::new(arithmetic.in_precision(&input.term), &(0..0)))
+                    let shape = input.domain().ok().and_then(|domain| domain.shape.clone());
+                    value(Typed { shape, ..Typed::new(rules.in_precision(&input.term), &(0..0)) })
                 }
                 Binding::Scalar(scalar) => {
-                    value(Typed::number(*scalar, arithmetic.precision, Node::scalar, &(0..0)))
+                    value(Typed::number(*scalar, rules.precision, Node::scalar, &(0..0)))
                 }
                 Binding::Table(table) => Meaning::Table(table),
             };
             Entry { name, meaning, is_used: false }
         };
-        Self { text, entries: bindings.names.iter().map(entry).collect(), arithmetic }
+        Self { text, entries: bindings.names.iter().map(entry).collect(), rules, shape }
     }
 
     /// The statement's value, and the roundings on which it depends.
-    fn statement(&mut self, statement: &Statement) -> Outcome<(Term, BTreeSet<usize>)> {
+    fn statement(&mut self, statement: &Statement) -> Outcome<(Typed, BTreeSet<usize>)> {
         let mut stack = Vec::new();
         for item in &statement.items {
             let operand_count = match item.kind {
-                ItemKind::Number(_) | ItemKind::Name => 0,
+                ItemKind::Number(_) | ItemKind::Name | ItemKind::Word => 0,
                 ItemKind::Unary(_) | ItemKind::Lookup { .. } => 1,
                 ItemKind::Binary(_) => 2,
                 ItemKind::Select => 3,
-                ItemKind::Call { arguments } => arguments,
+                ItemKind::Call { arguments, .. } => arguments,
             };
             let operands = stack.split_off(stack.len() - operand_count);
             let value = self.item(item, &operands.iter().collect::<Vec<_>>())?;
@@ -133,7 +142,7 @@ impl<'p> Scope<'p> {
             stack.push(Typed { span, ..value });
         }
         let value = stack.pop().expect("the parser leaves one value");
-        let roundings = std::mem::take(&mut self.arithmetic.current_roundings);
+        let roundings = std::mem::take(&mut self.rules.current_roundings);
         if let Some(span) = &statement.name {
             let name = &self.text[span.clone()];
             if CONSTANTS.contains(&name) {
@@ -142,26 +151,65 @@ impl<'p> Scope<'p> {
             let meaning = Meaning::Value(value.clone(), roundings.clone());
             self.entries.push(Entry { name, meaning, is_used: false });
         }
-        Ok((value.term, roundings))
+        Ok((value, roundings))
     }
 
     fn item(&mut self, Item { kind, span, .. }: &Item, operands: &[&Typed]) -> Outcome<Typed> {
-        let arithmetic = &mut self.arithmetic;
-        match *kind {
-            ItemKind::Number(literal) => Ok(Typed::literal(literal, arithmetic.precision, span)),
-            ItemKind::Name => self.value(span),
-            ItemKind::Unary(symbol) => arithmetic.unary(symbol, operands[0], span),
-            ItemKind::Binary(symbol) => arithmetic.binary(symbol, operands[0], operands[1], span),
-            ItemKind::Select => arithmetic.select(operands[0], operands[1], operands[2], span),
-            ItemKind::Call { .. } => arithmetic.call(&self.text[span.clone()], operands, span),
-            ItemKind::Lookup { ref table } => self.lookup(table, operands[0]),
+        let name = &self.text[span.clone()];
+        if let ItemKind::Call { keyword, .. } = kind
+            && let Some(value) = self.call_with_shape(span, keyword.as_ref(), operands)?
+        {
+            return Ok(value);
         }
+        let (shape, rules) = (shapes::broadcast_of(operands, span)?, &mut self.rules);
+        let value = match *kind {
+            ItemKind::Name => return self.value(span),
+            ItemKind::Number(literal) => Typed::literal(literal, rules.precision, span),
+            // Only its text matters.
+            ItemKind::Word => Typed::new(Term::nodata(DType::Bool), span),
+            ItemKind::Unary(symbol) => rules.unary(symbol, operands[0], span)?,
+            ItemKind::Binary(symbol) => rules.binary(symbol, operands[0], operands[1], span)?,
+            ItemKind::Select => rules.select(operands[0], operands[1], operands[2], span)?,
+            ItemKind::Call { .. } => rules.call(name, operands, span)?,
+            ItemKind::Lookup { ref table } => self.lookup(table, operands[0])?,
+        };
+        Ok(Typed { shape, ..value })
+    }
+
+    /// A call's value, if its function is one that uses an element's place.
+    fn call_with_shape(
+        &mut self,
+        at: &Span,
+        keyword: Option<&Span>,
+        operands: &[&Typed],
+    ) -> Outcome<Option<Typed>> {
+        let (text, name) = (self.text, &self.text[at.clone()]);
+        if let Some(keyword) = keyword
+            && functions().any(|(known, _)| known == name)
+            && shapes::keyword_of(name) != Some(&text[keyword.clone()])
+        {
+            let word = &text[keyword.clone()];
+            return fault(keyword, format!("`{name}` takes no `{word}=`; to compare, write `==`"));
+        }
+        let Some(&(_, count)) = SHAPE_FUNCTIONS.iter().find(|(known, _)| *known == name) else {
+            return Ok(None);
+        };
+        let (arguments, option) =
+            operands.split_at(operands.len() - usize::from(keyword.is_some()));
+        let call = Call {
+            text,
+            at,
+            arguments,
+            option: option.first().copied(),
+            shape: self.shape.clone(),
+        };
+        call.value(&mut self.rules, count).map(Some)
     }
 
     fn value(&mut self, span: &Span) -> Outcome<Typed> {
         let name = &self.text[span.clone()];
         let real = |narrow, wide| {
-            Ok(Typed::literal(Literal::Real(narrow, wide), self.arithmetic.precision, span))
+            Ok(Typed::literal(Literal::Real(narrow, wide), self.rules.precision, span))
         };
         match name {
             "pi" => return real(std::f32::consts::PI, std::f64::consts::PI),
@@ -175,7 +223,7 @@ impl<'p> Scope<'p> {
         }
         match find(&mut self.entries, name) {
             Some(Meaning::Value(value, roundings)) => {
-                self.arithmetic.current_roundings.extend(roundings);
+                self.rules.current_roundings.extend(roundings);
                 Ok(value.clone())
             }
             Some(Meaning::Table(_)) => {
@@ -208,7 +256,7 @@ impl<'p> Scope<'p> {
             index.valid = all([&index.valid, &Some(inside)]);
         }
         Ok(Typed::new(
-            self.arithmetic.in_precision(&index.lookup(view.region.bytes(), view.dtype())),
+            self.rules.in_precision(&index.lookup(view.raw.bytes(), view.dtype())),
             table,
         ))
     }

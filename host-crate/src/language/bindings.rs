@@ -66,7 +66,7 @@ impl<'a> Bindings<'a> {
         self
     }
 
-    /// Names an array, a view or an expression. All inputs have one shape.
+    /// Names an array, a view or an expression. The inputs broadcast to the program's shape.
     ///
     /// For one that has nodata, give [`with_nodata`](crate::Formula::with_nodata) of it.
     pub fn input<T: Kind>(self, name: &str, input: impl Operand<'a, T>) -> Self {
@@ -83,8 +83,8 @@ impl<'a> Bindings<'a> {
         self.with(name, Binding::Table(table.into().into_any()))
     }
 
-    /// Sets the precision. Without this it is f32 if every input is f32, complex f32 or an
-    /// integer of at most 16 bits, and otherwise f64.
+    /// Sets the precision. Without this it is f32 if every input is f32, complex f32, or
+    /// has at most 16 bits, and otherwise f64.
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision: Some(precision), ..self }
     }

@@ -2,37 +2,50 @@
 
 use std::collections::BTreeSet;
 
+use super::checks::{expect_count, expect_integers, expect_real};
 use super::source::{Outcome, Span, fault, suggestion};
 use super::typed::Typed;
 use super::{Precision, integers};
 use crate::DType;
-use crate::expr::{Node, Term, all, whole_power};
-use crate::operations::{Row, table};
+use crate::graph::operations::{Op, Role, Row, table};
+use crate::graph::{Node, Shape, Term, all, whole_power};
 
 /// The functions that are not rows of the table, with their numbers of arguments.
-const SPECIAL_FUNCTIONS: &[(&str, usize)] =
-    &[("where", 3), ("select", 3), ("log", 1), ("isnodata", 1), ("fill", 2), ("lookup", 2)];
+const SPECIAL_FUNCTIONS: &[(&str, usize)] = &[
+    ("where", 3),
+    ("select", 3),
+    ("log", 1),
+    ("mod", 2),
+    ("isnodata", 1),
+    ("fill", 2),
+    ("lookup", 2),
+];
+
+/// Those that use an element's place. A `stack` takes any number of arguments.
+pub(super) const SHAPE_FUNCTIONS: &[(&str, usize)] =
+    &[("index", 1), ("row", 0), ("col", 0), ("neighbor", 3), ("at", 2), ("stack", 2)];
 
 fn named_rows() -> impl Iterator<Item = &'static Row> {
-    table::ALL.iter().copied().filter(|row| matches!(row.role, "function" | "cast"))
+    table::ALL.iter().copied().filter(|row| matches!(row.role, Role::function | Role::cast))
 }
 
 /// Each function's name and number of arguments.
 pub(super) fn functions() -> impl Iterator<Item = (&'static str, usize)> {
     named_rows()
         .map(|row| (row.name, row.is_generic.len()))
-        .chain(SPECIAL_FUNCTIONS.iter().copied())
+        .chain(SPECIAL_FUNCTIONS.iter().chain(SHAPE_FUNCTIONS).copied())
 }
 
 /// An integer that arithmetic may round.
 pub(super) struct Rounding {
-    integer: Node,
+    pub integer: Node,
     pub span: Span,
     pub condition: Term,
+    pub shape: Option<Shape>,
 }
 
 /// A program's rules of arithmetic, and the roundings that they have led to.
-pub(super) struct Arithmetic {
+pub(super) struct Rules {
     pub precision: Precision,
     zero_safe: bool,
     pub roundings: Vec<Rounding>,
@@ -40,7 +53,7 @@ pub(super) struct Arithmetic {
     pub current_roundings: BTreeSet<usize>,
 }
 
-impl Arithmetic {
+impl Rules {
     pub fn new(precision: Precision, zero_safe: bool) -> Self {
         Self { precision, zero_safe, roundings: Vec::new(), current_roundings: BTreeSet::new() }
     }
@@ -49,7 +62,7 @@ impl Arithmetic {
     pub fn in_precision(&self, term: &Term) -> Term {
         match term.dtype() {
             dtype if dtype.is_complex() => term.cast(self.precision.complex()),
-            dtype if dtype.is_real() => term.cast(self.precision.real()),
+            dtype if dtype.is_real() || dtype.is_half() => term.cast(self.precision.real()),
             _ => term.clone(),
         }
     }
@@ -102,7 +115,7 @@ impl Arithmetic {
         // An integer is compared exactly with a whole number, even one that is written as `1e18`.
         let as_integer = |operand: &Typed, other: &Typed| match operand.whole {
             Some(whole)
-                if row.role == "comparison"
+                if row.role == Role::comparison
                     && operand.range().is_none()
                     && other.whole.is_none() =>
             {
@@ -119,16 +132,11 @@ impl Arithmetic {
             let nearest = suggestion(name, functions().map(|(known, _)| known));
             return fault(at, format!("unknown function `{name}`{nearest}"));
         };
-        if arguments.len() != count {
-            let plural = if count == 1 { "" } else { "s" };
-            return fault(
-                at,
-                format!("`{name}` takes {count} argument{plural}, not {}", arguments.len()),
-            );
-        }
+        expect_count(name, count, arguments, at)?;
         match (name, arguments) {
             ("where" | "select", [condition, a, b]) => self.select(condition, a, b, at),
             ("log", _) => self.apply(&table::ln, name, arguments, at),
+            ("mod", _) => self.apply(&table::modulo, name, arguments, at),
             ("pow", [base, exponent]) => self.power(name, base, exponent, at),
             ("isnodata", [x]) => Ok(Typed::new(x.term.is_nodata(), at)),
             ("fill", [x, filler]) => {
@@ -141,9 +149,15 @@ impl Arithmetic {
                 self.apply(&table::min, name, &[&raised, hi], at)
             }
             _ => match named_rows().find(|row| row.name == name) {
-                Some(row) if row.role == "cast" => {
+                Some(row) if row.role == Role::cast => {
                     expect_real(name, arguments)?;
                     Ok(Typed::new(arguments[0].term.cast(row.operations[0].result), at))
+                }
+                Some(row)
+                    if matches!(row.op, Op::wrapping_add | Op::wrapping_sub | Op::wrapping_mul) =>
+                {
+                    expect_integers(name, arguments)?;
+                    Ok(exact_result(integers::wrapping(row, arguments)?, arguments, at))
                 }
                 Some(row) => self.apply(row, name, arguments, at),
                 None => unreachable!("the parser takes `{name}` itself"),
@@ -158,10 +172,13 @@ impl Arithmetic {
 
     /// Two values of which one will be picked, in one type.
     fn arms(&mut self, a: &Typed, b: &Typed) -> Outcome<[Term; 2]> {
-        let Some(dtype) = self.key(&table::select, "?", &[a, b])? else {
-            return integers::no_common_type(&[a, b]);
-        };
+        let dtype = self.common_type(&[a, b])?;
         Ok([a, b].map(|arm| self.convert(arm, dtype)))
+    }
+
+    /// The type that holds each of some values, of which one will be picked.
+    pub fn common_type(&self, values: &[&Typed]) -> Outcome<DType> {
+        self.key(&table::select, "?", values)?.map_or_else(|| integers::no_common_type(values), Ok)
     }
 
     fn power(&mut self, name: &str, base: &Typed, exponent: &Typed, at: &Span) -> Outcome<Typed> {
@@ -223,7 +240,7 @@ impl Arithmetic {
         Ok(Some(self.precision.real()))
     }
 
-    fn convert(&mut self, operand: &Typed, dtype: DType) -> Term {
+    pub fn convert(&mut self, operand: &Typed, dtype: DType) -> Term {
         if (dtype.is_real() || dtype.is_complex())
             && let Some(condition) = integers::rounding(operand, self.precision.real())
         {
@@ -232,7 +249,8 @@ impl Arithmetic {
                 self.roundings.iter().position(|rounding| rounding.integer.id() == integer.id());
             self.current_roundings.insert(known.unwrap_or(self.roundings.len()));
             if known.is_none() {
-                self.roundings.push(Rounding { integer, span: operand.span.clone(), condition });
+                let (span, shape) = (operand.span.clone(), operand.shape.clone());
+                self.roundings.push(Rounding { integer, span, condition, shape });
             }
         }
         operand.term.cast(dtype)
@@ -245,27 +263,4 @@ fn exact_result(term: Term, operands: &[&Typed], at: &Span) -> Typed {
         term.dtype().is_integer() && operands.iter().all(|operand| operand.whole.is_some());
     let whole = term.value.known().filter(|_| is_literal).and_then(|raw| raw.value().whole());
     Typed { whole, ..Typed::new(term, at) }
-}
-
-fn expect_integers(name: &str, operands: &[&Typed]) -> Outcome<()> {
-    let Some(operand) = operands.iter().find(|operand| operand.range().is_none()) else {
-        return Ok(());
-    };
-    let advice = "arithmetic gives reals, which a cast such as `i32(x)` makes whole";
-    fault(
-        &operand.span,
-        format!("`{name}` needs integers or conditions, and this is {}; {advice}", operand.dtype()),
-    )
-}
-
-pub(super) fn expect_real(name: &str, operands: &[&Typed]) -> Outcome<()> {
-    let Some(operand) = operands.iter().find(|operand| operand.dtype().is_complex()) else {
-        return Ok(());
-    };
-    fault(
-        &operand.span,
-        format!(
-            "`{name}` needs a real number, and this is complex: take its `abs`, `real` or `imag`"
-        ),
-    )
 }

@@ -3,8 +3,8 @@
 use super::source::{Outcome, fault};
 use super::typed::{Typed, type_holding};
 use crate::DType;
-use crate::expr::{Node, Term};
-use crate::operations::{Row, table};
+use crate::graph::operations::{Op, Role, Row, table};
+use crate::graph::{Node, Term};
 use crate::value::Raw;
 
 /// The narrowest type that holds every operand, all of which are integers or conditions.
@@ -37,14 +37,14 @@ pub(super) fn across_signs(row: &Row, operands: &[&Typed]) -> Outcome<Term> {
     let run = |row: &Row, a: &Term, b: &Term| Term::run(row.of(a.dtype()), &[a, b]);
     let zero = Node::constant(0i64).into();
     let wrapped = || run(row, &a.term.cast(DType::U64), &b.term.cast(DType::U64));
-    Ok(match row.name {
-        "and" => wrapped(),
-        "max" | "nanmax" => run(row, &run(row, &signed, &zero).cast(DType::U64), &unsigned),
-        "min" | "nanmin" => {
+    Ok(match row.op {
+        Op::and => wrapped(),
+        Op::max | Op::nanmax => run(row, &run(row, &signed, &zero).cast(DType::U64), &unsigned),
+        Op::min | Op::nanmin => {
             let most = Node::constant(i64::MAX as u64).into();
             run(row, &run(row, &unsigned, &most).cast(DType::I64), &signed)
         }
-        _ if row.role == "comparison" => {
+        _ if row.role == Role::comparison => {
             // Where the signed one is negative, the two compare as -1 and 0 do.
             let stand_ins = [a, b].map(|operand| Raw::of(-i8::from(may_be_negative(operand))));
             let if_negative = Node::raw_constant(row.of(DType::I8).fold(&stand_ins));
@@ -57,13 +57,24 @@ pub(super) fn across_signs(row: &Row, operands: &[&Typed]) -> Outcome<Term> {
     })
 }
 
+/// A row that wraps. A literal takes its partner's type, and two literals have 64 bits.
+pub(super) fn wrapping(row: &Row, operands: &[&Typed]) -> Outcome<Term> {
+    let typed = Vec::from_iter(operands.iter().copied().filter(|operand| operand.whole.is_none()));
+    let dtype = match &typed[..] {
+        [] if operands.iter().any(|operand| operand.whole > Some(i64::MAX.into())) => DType::U64,
+        [] => DType::I64,
+        _ => common_type(&typed).map_or_else(|| no_common_type(operands), Ok)?,
+    };
+    Ok(Term::run(row.of(dtype), &[&operands[0].term.cast(dtype), &operands[1].term.cast(dtype)]))
+}
+
 /// `x << count` or `x >> count`. A left shift widens its type to lose nothing, up to 64 bits.
 pub(super) fn shift(row: &Row, x: &Typed, count: &Typed) -> Outcome<Term> {
     let [(lo, hi), (_, most)] = [x, count].map(|operand| operand.range().unwrap_or_default());
     if most < 0 {
         return fault(&count.span, "a shift's count cannot be negative");
     }
-    let places = if row.name == "shl" { most.min(64) as u32 } else { 0 };
+    let places = if row.op == Op::shl { most.min(64) as u32 } else { 0 };
     let shifted = |limit: i128| limit.saturating_mul(1 << places);
     let dtype = match type_holding((shifted(lo).min(lo), shifted(hi).max(hi))) {
         Some(dtype) => dtype,
@@ -87,7 +98,10 @@ pub(super) fn shift(row: &Row, x: &Typed, count: &Typed) -> Outcome<Term> {
 /// Where an integer changes on its way to the type `real`, unless none of its values can.
 pub(super) fn rounding(integer: &Typed, real: DType) -> Option<Term> {
     let (_, most) = integer.dtype().integer_range()?;
-    if integer.dtype().size() < real.size() || integer.term.value.known().is_some() {
+    if integer.is_small
+        || integer.dtype().size() < real.size()
+        || integer.term.value.known().is_some()
+    {
         return None;
     }
     let (exact, rounded) = (&integer.term.value, integer.term.value.cast(real));

@@ -52,7 +52,8 @@ impl<'a> Layer<'a> {
         self.name.as_deref()
     }
 
-    /// The value, in the shape of the inputs. Without inputs it is a single value.
+    /// The value. One that is made of literals and scalars has the shape of the program, which
+    /// without inputs is a single value.
     pub fn expr(&self) -> Expr<'a> {
         self.expr.clone()
     }

@@ -2,11 +2,13 @@
 
 mod bind;
 mod bindings;
+mod checks;
 mod functions;
 mod integers;
 mod layers;
 mod lexer;
 mod parser;
+mod shapes;
 mod source;
 mod typed;
 

@@ -7,6 +7,9 @@ use super::source::{Outcome, Span, fault};
 const MOST_NESTING: usize = 100;
 const MOST_TOKENS: usize = 20_000;
 
+/// Only before a `=` in a call are these not ordinary names.
+const KEYWORDS: &[&str] = &["axis", "edge"];
+
 const COMPARISONS: &[&str] = &["<", "<=", ">", ">=", "==", "!="];
 /// The binary operators that group to the left, from loosest to tightest.
 const LEVELS: &[&[&str]] =
@@ -37,9 +40,13 @@ pub(super) enum ItemKind {
     Unary(&'static str),
     Binary(&'static str),
     Select,
+    /// Its last argument is the value of `keyword`, if it has one.
     Call {
         arguments: usize,
+        keyword: Option<Span>,
     },
+    /// A keyword's value that is a word of the language, such as `wrap`, and not a name.
+    Word,
     /// `lookup`, whose first argument is the name of a table rather than a value.
     Lookup {
         table: Span,
@@ -239,16 +246,39 @@ impl Parser<'_> {
     }
 
     fn arguments(&mut self, open: &Span) -> Outcome<ItemKind> {
-        let mut arguments = 0;
+        let (mut arguments, mut keyword) = (0, None);
         while if arguments == 0 {
             self.peek() != Token::Symbol(")")
         } else {
             self.eat(&[","]).is_some()
         } {
-            self.nested(Self::expression)?;
+            if let Some(keyword) = &keyword {
+                return fault(
+                    keyword,
+                    format!("`{}=` must be the last argument", &self.text[keyword.clone()]),
+                );
+            }
+            keyword = self.keyword();
+            match keyword.as_ref().map(|keyword| &self.text[keyword.clone()]) {
+                Some("edge") if self.peek() == Token::Name => {
+                    self.push(ItemKind::Word, self.here());
+                    self.next += 1;
+                }
+                _ => self.nested(Self::expression)?,
+            }
             arguments += 1;
         }
-        self.close(open).map(|()| ItemKind::Call { arguments })
+        self.close(open).map(|()| ItemKind::Call { arguments, keyword })
+    }
+
+    /// Takes the next two tokens if they are a keyword and `=`.
+    fn keyword(&mut self) -> Option<Span> {
+        let span = self.here();
+        let is_one = self.peek() == Token::Name
+            && KEYWORDS.contains(&&self.text[span.clone()])
+            && self.tokens[self.next + 1].0 == Token::Symbol("=");
+        self.next += if is_one { 2 } else { 0 };
+        is_one.then_some(span)
     }
 
     fn lookup(&mut self, open: &Span) -> Outcome<ItemKind> {

@@ -4,7 +4,7 @@ use super::Precision;
 use super::lexer::Literal;
 use super::source::Span;
 use crate::DType;
-use crate::expr::{Node, Term};
+use crate::graph::{Node, Shape, Term};
 use crate::value::{Raw, Value};
 
 #[derive(Clone)]
@@ -15,6 +15,10 @@ pub(super) struct Typed {
     /// The exact value of a literal or a scalar that is a whole number, however it is written.
     /// An integer that has one takes whatever type its partner needs.
     pub whole: Option<i128>,
+    /// None for what is made of literals and scalars alone, which fits any shape.
+    pub shape: Option<Shape>,
+    /// Whether it is an integer whose values are known to fit an `f32`, whatever its type is.
+    pub is_small: bool,
 }
 
 /// The narrowest integer type that holds `lo..=hi`.
@@ -26,7 +30,7 @@ pub(super) fn type_holding((lo, hi): (i128, i128)) -> Option<DType> {
 
 impl Typed {
     pub fn new(term: impl Into<Term>, span: &Span) -> Self {
-        Self { term: term.into(), span: span.clone(), whole: None }
+        Self { term: term.into(), span: span.clone(), whole: None, shape: None, is_small: false }
     }
 
     /// A literal's or a scalar's value. `node` makes it a constant, or a parameter.

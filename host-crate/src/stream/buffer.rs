@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::device::Backend;
+use crate::array::{Backend, HostMemory};
 use crate::error::fail;
-use crate::{Device, Element, Result, cpu};
+use crate::{Device, Element, Result};
 
 /// A slice in pinned memory, which a GPU copies several times faster than a `Vec`'s. For the CPU
 /// it is ordinary memory.
@@ -29,7 +29,7 @@ pub struct HostBuffer<T> {
 
 #[allow(dead_code, reason = "held in order to be freed")]
 enum Memory {
-    Ordinary(cpu::Allocation),
+    Ordinary(HostMemory),
     #[cfg(feature = "cuda")]
     Pinned(crate::cuda::Pinned),
 }
@@ -52,7 +52,7 @@ impl<T: Element> HostBuffer<T> {
                 (pinned.start(), Memory::Pinned(pinned))
             }
             Backend::Cpu => {
-                let mut allocation = cpu::Allocation::zeroed(bytes)?;
+                let mut allocation = HostMemory::zeroed(bytes)?;
                 (allocation.start(), Memory::Ordinary(allocation))
             }
         };

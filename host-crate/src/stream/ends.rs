@@ -2,51 +2,28 @@
 
 use std::ops::Range;
 
-#[cfg(feature = "cuda")]
-use super::copier::Copier;
-use super::slots::Slot;
-use crate::{DType, Device, Element, Error, Result};
+use rayon::prelude::*;
+
+use super::column::Column;
+use super::pieces::{Need, Window};
+use super::slots::{Slot, Staging};
+use crate::{DType, Device, Error, Result};
 
 pub(super) type Fill<'a, E> =
     Box<dyn FnMut(Range<usize>, &mut [&mut [u8]]) -> Result<(), E> + Send + 'a>;
 pub(super) type Drain<'a, E> = Box<dyn FnMut(Range<usize>, &[&[u8]]) -> Result<(), E> + Send + 'a>;
 
-/// One input or output.
-#[derive(Clone, Copy)]
-pub(super) struct Column {
-    pub dtype: DType,
-    /// The address and length of the slice that the stream borrows, unless a callback serves it.
-    slice: Option<(usize, usize)>,
-}
-
-impl Column {
-    pub fn of_slice<T: Element>(elements: *const [T]) -> Self {
-        Self { dtype: T::DTYPE, slice: Some((elements.expose_provenance(), elements.len())) }
-    }
-
-    pub fn of_callback(dtype: DType) -> Self {
-        Self { dtype, slice: None }
-    }
-
-    pub fn slice_len(&self) -> Option<usize> {
-        self.slice.map(|(_, len)| len)
-    }
-
-    /// The bytes of `range` in the slice. Only an output's may be written.
-    pub fn part(&self, range: &Range<usize>) -> Option<*mut [u8]> {
-        let ((address, _), size) = (self.slice?, self.dtype.size());
-        let start = std::ptr::with_exposed_provenance_mut(address + range.start * size);
-        Some(std::ptr::slice_from_raw_parts_mut(start, range.len() * size))
-    }
-}
-
-/// Columns, and the callbacks that serve those without a slice, each with how many it serves.
+/// Columns, and the callbacks that serve those without a slice, each with the columns that it serves.
 pub(super) struct End<Callback> {
     device: Device,
-    columns: Vec<Column>,
-    callbacks: Vec<(usize, Callback)>,
+    columns: Vec<(Column, Need)>,
+    callbacks: Vec<(Range<usize>, Callback)>,
+    /// For each column, the runs of the last piece, and the address of their bytes.
+    last: Vec<Vec<(Range<usize>, usize)>>,
+    /// A thread of rayon's that waited here for rayon's other threads might wait for ever.
+    may_use_rayon: bool,
     #[cfg(feature = "cuda")]
-    copier: Option<Copier>,
+    transfers: Option<crate::cuda::Transfers>,
 }
 
 pub(super) type Inlet<'a, E> = End<Fill<'a, E>>;
@@ -55,67 +32,194 @@ pub(super) type Outlet<'a, E> = End<Drain<'a, E>>;
 impl<Callback> End<Callback> {
     pub fn new(
         device: &Device,
-        columns: Vec<Column>,
-        callbacks: Vec<(usize, Callback)>,
+        columns: Vec<(Column, Need)>,
+        callbacks: Vec<(Range<usize>, Callback)>,
     ) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
+            last: vec![Vec::new(); columns.len()],
             columns,
             callbacks,
+            may_use_rayon: rayon::current_thread_index().is_none(),
             #[cfg(feature = "cuda")]
-            copier: Copier::new(device)?,
+            transfers: match device.backend() {
+                crate::array::Backend::Cuda(gpu) => Some(crate::cuda::Transfers::new(&gpu.queue)?),
+                crate::array::Backend::Cpu => None,
+            },
         })
     }
 
-    /// `count` slots, for pieces of up to `len` elements.
-    pub fn slots(&self, count: usize, len: usize) -> Result<Vec<Slot>> {
-        let is_staged = |column: &Column| {
-            #[cfg(feature = "cuda")]
-            if let Some(copier) = &self.copier {
-                return !copier.reaches(column);
+    /// `count` slots, each with room for any of `windows`.
+    pub fn slots(&self, count: usize, windows: impl Iterator<Item = Window>) -> Result<Vec<Slot>> {
+        let mut sizes =
+            Vec::from_iter(self.columns.iter().map(|(column, _)| (0, !self.reaches(column))));
+        for window in windows {
+            for ((_, need), (len, is_staged)) in self.columns.iter().zip(&mut sizes) {
+                let held = need.held(&window);
+                (*len, *is_staged) = (held.len().max(*len), *is_staged || held.runs().len() > 1);
             }
-            column.slice.is_none()
+        }
+        let slot = |_| {
+            let stagings = self.columns.iter().zip(&sizes);
+            let stagings = stagings.map(|(&(column, _), &(len, is_staged))| {
+                Staging::new(&self.device, column, len, is_staged)
+            });
+            Ok(Slot {
+                device: self.device.clone(),
+                stagings: stagings.collect::<Result<_>>()?,
+                #[cfg(feature = "cuda")]
+                copied: None,
+            })
         };
-        (0..count).map(|_| Slot::new(&self.device, &self.columns, len, is_staged)).collect()
+        (0..count).map(slot).collect()
+    }
+
+    /// Whether the column is a slice that the device can take as it is.
+    fn reaches(&self, column: &Column) -> bool {
+        let first = column.part(&(0..0));
+        #[cfg(feature = "cuda")]
+        if let Some(transfers) = &self.transfers {
+            return first.is_some_and(|first| transfers.is_pinned(first.cast()));
+        }
+        first.is_some()
+    }
+
+    /// One core copies memory at a fraction of the bus's speed.
+    fn copy(&self, from: &[u8], to: &mut [u8]) {
+        const SHARE: usize = 1 << 20;
+        if self.may_use_rayon {
+            let shares = to.par_chunks_mut(SHARE).zip(from.par_chunks(SHARE));
+            shares.for_each(|(to, from)| to.copy_from_slice(from));
+        } else {
+            to.copy_from_slice(from);
+        }
     }
 }
 
 impl<E: From<Error>> Inlet<'_, E> {
-    /// Sends a piece of each input on its way to the device.
-    pub fn fill(&mut self, slot: &mut Slot, range: Range<usize>) -> Result<(), E> {
-        let (mut buffers, mut first) = (slot.callback_bytes(range.len()), 0);
-        for (count, read) in &mut self.callbacks {
-            read(range.clone(), &mut buffers[first..first + *count])?;
-            first += *count;
+    /// Sends a piece of each input on its way to the device. The waiting is left to [`Slot::wait`],
+    /// so the next piece is queued while this one moves, and the bus never idles.
+    pub fn fill(&mut self, slot: &mut Slot, window: &Window) -> Result<(), E> {
+        let stagings = slot.stagings.iter_mut().zip(&self.columns);
+        let is_new =
+            Vec::from_iter(stagings.map(|(staging, (_, need))| staging.assign(need.held(window))));
+        for (served, read) in &mut self.callbacks {
+            let (stagings, last) =
+                (&mut slot.stagings[served.clone()], &mut self.last[served.clone()]);
+            if stagings.is_empty() {
+                read(window.elements.clone(), &mut [])?;
+            } else if is_new[served.start] {
+                call_reader(stagings, last, read)?;
+            }
+            last.iter_mut().zip(stagings).for_each(|(last, staging)| *last = places(staging));
         }
-        // A callback may have swapped the slices that it was lent, so they are taken afresh.
-        let served = self.columns.iter().filter(|column| column.slice.is_none());
-        for (column, bytes) in served.zip(slot.callback_bytes(range.len())) {
-            if column.dtype == DType::Bool {
-                bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+        for (staging, _) in slot.stagings.iter_mut().zip(is_new).filter(|(_, is_new)| *is_new) {
+            let Staging { column, host, runs, .. } = staging;
+            if let Some(host) = host {
+                let mut rest = &mut host[..];
+                for part in runs.iter().filter_map(|run| column.part(run)) {
+                    let to = rest.split_off_mut(..part.len()).expect("the buffer has room");
+                    // SAFETY: the stream borrows the slice.
+                    self.copy(unsafe { &*part }, to);
+                }
+            }
+            #[cfg(feature = "cuda")]
+            if let (bytes, Some(transfers), Some(array)) =
+                (staging.host_bytes(), &self.transfers, &staging.array)
+                && !bytes.is_empty()
+            {
+                // SAFETY: both sides have these bytes, and are left alone until the slot or the
+                // transfers have been waited for.
+                unsafe { transfers.upload(bytes.cast(), array.raw.address, bytes.len())? };
             }
         }
         #[cfg(feature = "cuda")]
-        if let Some(copier) = &self.copier {
-            copier.upload(slot, &range)?;
-        }
+        self.transfers.iter().try_for_each(|transfers| transfers.mark(&mut slot.copied))?;
         Ok(())
     }
 }
 
+/// Each run that a buffer holds, with the address of its bytes, in rising order.
+fn places(staging: &mut Staging) -> Vec<(Range<usize>, usize)> {
+    let (mut address, size) =
+        (staging.host_bytes().expose_provenance(), staging.column.dtype.size());
+    let place = |run: &Range<usize>| {
+        address += run.len() * size;
+        (run.clone(), address - run.len() * size)
+    };
+    let mut places = Vec::from_iter(staging.runs.iter().map(place));
+    places.sort_unstable_by_key(|(run, _)| run.start);
+    places
+}
+
+/// Fills the buffers of one reader's columns, which hold the same runs. A halo that the `last` piece
+/// had is carried over from that, so that a file is read from start to end.
+fn call_reader<E>(
+    stagings: &mut [Staging],
+    last: &[Vec<(Range<usize>, usize)>],
+    read: &mut Fill<'_, E>,
+) -> Result<(), E> {
+    let (runs, mut done) = (stagings[0].runs.clone(), 0);
+    for run in runs {
+        let nth = last[0].partition_point(|(earlier, _)| earlier.end <= run.start);
+        let earlier = last[0]
+            .get(nth)
+            .map(|(earlier, _)| earlier)
+            .filter(|earlier| earlier.contains(&run.start));
+        let carried = earlier.map_or(0, |earlier| earlier.end.min(run.end) - run.start);
+        let mut buffers = Vec::new();
+        for (staging, last) in stagings.iter_mut().zip(last) {
+            let (size, host) = (
+                staging.column.dtype.size(),
+                staging.host.as_mut().expect("a callback has a buffer"),
+            );
+            let (old, new) = host[done * size..][..run.len() * size].split_at_mut(carried * size);
+            if let Some(earlier) = earlier {
+                let from = last[nth].1 + (run.start - earlier.start) * size;
+                // SAFETY: those bytes are in the other slot, which only this thread writes.
+                unsafe {
+                    old.as_mut_ptr().copy_from(std::ptr::with_exposed_provenance(from), old.len())
+                };
+            }
+            buffers.push(new);
+        }
+        if carried < run.len() || run.is_empty() {
+            read(run.start + carried..run.end, &mut buffers)?;
+        }
+        done += run.len();
+    }
+    for staging in stagings.iter_mut().filter(|staging| staging.column.dtype == DType::Bool) {
+        // SAFETY: the bytes are the staging's own.
+        unsafe { &mut *staging.host_bytes() }.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+    }
+    Ok(())
+}
+
 impl<E: From<Error>> Outlet<'_, E> {
     /// Takes a piece of each output from the device.
-    pub fn drain(&mut self, slot: &mut Slot, range: Range<usize>) -> Result<(), E> {
+    pub fn drain(&mut self, slot: &mut Slot, window: &Window) -> Result<(), E> {
+        let buffers = Vec::from_iter(slot.stagings.iter_mut().map(Staging::host_bytes));
         #[cfg(feature = "cuda")]
-        if let Some(copier) = &self.copier {
-            copier.download(slot, &range)?;
+        if let Some(transfers) = &self.transfers {
+            let arrays = slot.stagings.iter().flat_map(|staging| &staging.array);
+            for (array, bytes) in arrays.zip(&buffers) {
+                // SAFETY: both sides have these bytes, and are left alone until the wait below. An
+                // output's slice is borrowed for writing.
+                unsafe { transfers.download(array.raw.address, bytes.cast(), bytes.len())? };
+            }
+            transfers.mark(&mut slot.copied)?;
+            slot.wait()?;
         }
-        let buffers: Vec<&[u8]> =
-            slot.callback_bytes(range.len()).into_iter().map(|b| &*b).collect();
-        let mut first = 0;
-        for (count, write) in &mut self.callbacks {
-            write(range.clone(), &buffers[first..first + *count])?;
-            first += *count;
+        // SAFETY: the piece has been computed, and nothing writes its bytes now.
+        let buffers = Vec::from_iter(buffers.into_iter().map(|bytes| unsafe { &*bytes }));
+        for (staging, bytes) in slot.stagings.iter().zip(&buffers) {
+            if let (Some(_), Some(part)) = (&staging.host, staging.column.part(&window.elements)) {
+                // SAFETY: the stream borrows the slice for writing, and no kernel sees it.
+                self.copy(bytes, unsafe { &mut *part });
+            }
+        }
+        for (served, write) in &mut self.callbacks {
+            write(window.elements.clone(), &buffers[served.clone()])?;
         }
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! Formulas over data that stays on the host, a piece at a time.
 
 mod buffer;
-#[cfg(feature = "cuda")]
-mod copier;
+mod column;
 mod ends;
+mod piece;
+mod pieces;
 mod slots;
 
 use std::fmt;
@@ -13,11 +14,15 @@ use std::sync::mpsc::channel;
 use std::thread;
 
 pub use buffer::HostBuffer;
-use ends::{Column, Drain, Fill, Inlet, Outlet};
+use column::Column;
+use ends::{Drain, Fill, Inlet, Outlet};
+pub use piece::Piece;
+use pieces::{Need, windows};
 use slots::Slot;
 
 use crate::error::fail;
-use crate::{DType, Device, Element, Error, Result, View, ViewMut};
+use crate::graph::{Domain, Node, Shape, checked_shape};
+use crate::{DType, Device, Element, Error, Expr, Indexing, Kind, Operand, Result};
 
 /// Bytes in a piece, over all inputs and outputs. A copy this long takes some hundreds of
 /// microseconds, which hides the cost of handing a piece from thread to thread.
@@ -25,6 +30,14 @@ const PIECE_BYTES: usize = 32 << 20;
 
 /// Pieces in flight on each side of the kernel: one being moved, and one in use.
 const SLOTS: usize = 2;
+
+/// The whole of the stream's input with this `index`, as an operand for [`Stream::holding`] and
+/// [`Piece::cut`]. It cannot be evaluated otherwise.
+pub fn input(index: usize, dtype: DType, shape: &[usize]) -> Expr<'static> {
+    let domain =
+        checked_shape(shape).map(|shape| Domain { shape: Some(shape), ..Domain::default() });
+    Expr::new(Node::streamed(index, dtype, shape.into()).into(), domain)
+}
 
 /// Runs formulas over host data of any length, in a bounded amount of device memory.
 ///
@@ -49,52 +62,45 @@ const SLOTS: usize = 2;
 #[must_use = "a stream does nothing until it is run"]
 pub struct Stream<'a, E = Error> {
     device: Device,
-    len: usize,
+    shape: Shape,
+    /// What formulas need of inputs, or the first error in one.
+    needs: Result<Vec<(usize, Need)>>,
     piece_len: Option<usize>,
     inputs: Vec<Column>,
     outputs: Vec<Column>,
-    readers: Vec<(usize, Fill<'a, E>)>,
-    writers: Vec<(usize, Drain<'a, E>)>,
+    readers: Vec<(Range<usize>, Fill<'a, E>)>,
+    writers: Vec<(Range<usize>, Drain<'a, E>)>,
     slices: PhantomData<&'a mut [u8]>,
-}
-
-/// One piece of a [`Stream`], on its device. Each view has one axis.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Piece<'a> {
-    /// Which elements of the stream these are.
-    pub range: Range<usize>,
-    /// The inputs, in the order in which they were added.
-    pub inputs: Vec<View<'a>>,
-    /// The outputs, likewise. Each must be written whole: what it holds at first is unspecified.
-    pub outputs: Vec<ViewMut<'a>>,
-}
-
-impl<'a> Piece<'a> {
-    /// An input, or an error if it is not one of `T`.
-    pub fn input<T: Element>(&self, index: usize) -> Result<View<'a, T>> {
-        let Some(input) = self.inputs.get(index) else {
-            fail!(Argument, "the stream has no input {index}: it has {}", self.inputs.len());
-        };
-        input.clone().into_typed()
-    }
-
-    /// An output, or an error if it is not one of `T`.
-    pub fn output<T: Element>(&mut self, index: usize) -> Result<ViewMut<'_, T>> {
-        let outputs = self.outputs.len();
-        let Some(output) = self.outputs.get_mut(index) else {
-            fail!(Argument, "the stream has no output {index}: it has {outputs}");
-        };
-        ViewMut::from(output).into_typed()
-    }
 }
 
 impl<'a, E: From<Error> + Send> Stream<'a, E> {
     /// A stream of `len` elements, with no inputs or outputs yet.
     pub fn new(device: &Device, len: usize) -> Self {
+        Self::shaped(device, &[len])
+    }
+
+    /// A stream whose outputs have this shape, for formulas that broadcast, or that use coordinates
+    /// or neighbours. Each piece is a box of consecutive elements, such as whole rows.
+    ///
+    /// ```
+    /// use selp::stream::{self, Stream};
+    /// use selp::{DType, Edge, prelude::*};
+    ///
+    /// let (heights, mut rises) = ([1.0f32, 2.0, 4.0, 8.0, 16.0, 32.0], [0.0f32; 6]);
+    /// let height = stream::input(0, DType::F32, &[3, 2]).into_typed::<f32>()?;
+    /// let rise = height.neighbor(&[1, 0], Edge::Nearest) - &height;
+    ///
+    /// let stream = Stream::shaped(&Device::auto()?, &[3, 2]).holding(&rise).piece_len(2);
+    /// let stream = stream.input(&heights).output(&mut rises);
+    /// stream.run(|mut piece| piece.cut(&rise)?.eval_into(piece.output::<f32>(0)?))?;
+    /// assert_eq!(rises, [3.0, 6.0, 12.0, 24.0, 0.0, 0.0]);
+    /// # Ok::<(), selp::Error>(())
+    /// ```
+    pub fn shaped(device: &Device, shape: &[usize]) -> Self {
         Self {
             device: device.clone(),
-            len,
+            shape: shape.into(),
+            needs: Ok(Vec::new()),
             piece_len: None,
             inputs: Vec::new(),
             outputs: Vec::new(),
@@ -104,12 +110,26 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         }
     }
 
-    /// Sets the elements in each piece but the last. Without this, a piece is about 32 MiB.
+    /// Has each piece hold what `formula` reads of the [`input`]s that it names. Those then have the
+    /// shapes that it gives them.
+    ///
+    /// For neighbours that is a halo, which is carried from piece to piece. An axis that the formula
+    /// reads at other places, as `at` and a reversed view do, is held whole.
+    pub fn holding<'f, T: Kind>(mut self, formula: impl Operand<'f, T>) -> Self {
+        self.needs = self.needs.and_then(|mut needs| {
+            let more = piece::needs_of(&formula.expr().broadcast_to(&self.shape))?;
+            needs.extend(more.into_iter().map(|(input, _, need)| (input, need)));
+            Ok(needs)
+        });
+        self
+    }
+
+    /// Sets the elements in each piece but the last, or the most in a box. Without this, a piece is about 32 MiB.
     pub fn piece_len(self, len: usize) -> Self {
         Self { piece_len: Some(len), ..self }
     }
 
-    /// Adds an input, which has the stream's length.
+    /// Adds an input, which has the stream's length unless a formula gives it a shape.
     pub fn input<T: Element>(mut self, elements: &'a [T]) -> Self {
         self.inputs.push(Column::of_slice(elements));
         self
@@ -123,13 +143,14 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
 
     /// Adds an input of each type. `read` fills their bytes for each piece in turn, on a thread
     /// of its own. A condition is true where its byte is not 0.
+    ///
+    /// These inputs have one shape. Where a piece holds several ranges of them, each is a call.
     pub fn reader(
         mut self,
         dtypes: &[DType],
         read: impl FnMut(Range<usize>, &mut [&mut [u8]]) -> Result<(), E> + Send + 'a,
     ) -> Self {
-        self.inputs.extend(dtypes.iter().copied().map(Column::of_callback));
-        self.readers.push((dtypes.len(), Box::new(read)));
+        self.readers.push((served(&mut self.inputs, dtypes), Box::new(read)));
         self
     }
 
@@ -140,8 +161,7 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         dtypes: &[DType],
         write: impl FnMut(Range<usize>, &[&[u8]]) -> Result<(), E> + Send + 'a,
     ) -> Self {
-        self.outputs.extend(dtypes.iter().copied().map(Column::of_callback));
-        self.writers.push((dtypes.len(), Box::new(write)));
+        self.writers.push((served(&mut self.outputs, dtypes), Box::new(write)));
         self
     }
 
@@ -149,14 +169,16 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     ///
     /// An empty stream has one empty piece. The first error stops the stream.
     pub fn run(self, mut compute: impl FnMut(Piece<'_>) -> Result<(), E>) -> Result<(), E> {
-        let (len, piece_len) = (self.len, self.checked_piece_len()?);
-        let ranges =
-            || (0..len.max(1)).step_by(piece_len).map(|at| at..at + piece_len.min(len - at));
-        let (room, slot_count) = (piece_len.min(len), SLOTS.min(ranges().len()));
-        let mut inlet = Inlet::new(&self.device, self.inputs, self.readers)?;
-        let mut outlet = Outlet::new(&self.device, self.outputs, self.writers)?;
-        let mut input_slots = inlet.slots(slot_count, room)?;
-        let mut output_slots = outlet.slots(slot_count, room)?;
+        let (shape, needs) = (&checked_shape(self.shape.clone())?, &self.checked_needs()?);
+        let piece_len = self.checked_piece_len(needs)?;
+        let (windows, own) = (|| windows(shape, piece_len), Need::own(shape));
+        let inputs = self.inputs.into_iter().zip(needs.iter().cloned()).collect();
+        let outputs = self.outputs.into_iter().map(|column| (column, own.clone())).collect();
+        let mut inlet = Inlet::new(&self.device, inputs, self.readers)?;
+        let mut outlet = Outlet::new(&self.device, outputs, self.writers)?;
+        let slot_count = windows().take(SLOTS).count();
+        let mut input_slots = inlet.slots(slot_count, windows())?;
+        let mut output_slots = outlet.slots(slot_count, windows())?;
         // The copies run outside the device's own order, so the allocations have to be done.
         self.device.synchronize()?;
 
@@ -170,25 +192,23 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
             output_slots.iter_mut().for_each(|slot| _ = free_output.send(slot));
 
             let reading = scope.spawn(move || {
-                for (range, slot) in ranges().zip(free_inputs) {
-                    inlet.fill(slot, range)?;
+                for (window, slot) in windows().zip(free_inputs) {
+                    inlet.fill(slot, &window)?;
                     _ = full_input.send(slot);
                 }
                 Ok(())
             });
             let writing = scope.spawn(move || {
-                for (range, slot) in ranges().zip(full_outputs) {
-                    outlet.drain(slot, range)?;
+                for (window, slot) in windows().zip(full_outputs) {
+                    outlet.drain(slot, &window)?;
                     _ = free_output.send(slot);
                 }
                 Ok(())
             });
             let slots = full_inputs.into_iter().zip(free_outputs);
-            let computed = ranges().zip(slots).try_for_each(move |(range, (input, output))| {
+            let computed = windows().zip(slots).try_for_each(move |(window, (input, output))| {
                 input.wait()?;
-                let inputs = input.regions(&range).map(View::new).collect();
-                let outputs = output.regions(&range).map(ViewMut::new).collect();
-                let computed = compute(Piece { range, inputs, outputs });
+                let computed = compute(Piece::new(window, shape, needs, input, output));
                 computed.and(self.device.synchronize().map_err(E::from))?;
                 _ = (free_input.send(input), full_output.send(output));
                 Ok(())
@@ -199,12 +219,39 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         })
     }
 
-    fn checked_piece_len(&self) -> Result<usize> {
-        let columns = || self.inputs.iter().chain(&self.outputs);
-        if let Some(len) = columns().filter_map(Column::slice_len).find(|&len| len != self.len) {
-            fail!(Shape, "the stream has {} elements, but one of its slices has {len}", self.len);
+    /// What a piece holds of each input. The inputs of one reader are read together.
+    fn checked_needs(&self) -> Result<Vec<Need>> {
+        let given = self.needs.as_ref().map_err(Clone::clone)?;
+        if let Some((input, _)) = given.iter().find(|(input, _)| *input >= self.inputs.len()) {
+            fail!(Argument, "the stream has no input {input}: it has {}", self.inputs.len());
         }
-        let bytes: usize = columns().map(|column| column.dtype.size()).sum();
+        let need = |input: usize| {
+            let mut groups = self.readers.iter().map(|(served, _)| served.clone());
+            let group = groups.find(|served| served.contains(&input)).unwrap_or(input..input + 1);
+            let mut needs =
+                given.iter().filter(|(input, _)| group.contains(input)).map(|(_, need)| need);
+            let first = needs.next().cloned().unwrap_or_else(|| Need::own(&self.shape));
+            needs.try_fold(first, |all, need| match all.join(need) {
+                Some(joined) => Ok(joined),
+                None => {
+                    fail!(Shape, "input {input} is read as {:?} and as {:?}", all.shape, need.shape)
+                }
+            })
+        };
+        (0..self.inputs.len()).map(need).collect()
+    }
+
+    fn checked_piece_len(&self, needs: &[Need]) -> Result<usize> {
+        let own = self.shape.iter().product::<usize>();
+        let inputs = self.inputs.iter().zip(needs.iter().map(|need| need.shape.iter().product()));
+        let mut bytes = 0usize;
+        for (column, len) in inputs.chain(self.outputs.iter().map(|column| (column, own))) {
+            if let Some(given) = column.slice_len().filter(|&given| given != len) {
+                fail!(Shape, "the stream has {len} elements, but one of its slices has {given}");
+            }
+            bytes +=
+                (column.dtype.size() * (len / own.max(1)).clamp(1, PIECE_BYTES)).min(PIECE_BYTES);
+        }
         match self.piece_len {
             Some(0) => fail!(Argument, "a piece needs at least one element"),
             Some(len) => Ok(len),
@@ -214,8 +261,14 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     }
 }
 
+/// Adds a column of each type for a callback, and gives their positions.
+fn served(columns: &mut Vec<Column>, dtypes: &[DType]) -> Range<usize> {
+    columns.extend(dtypes.iter().copied().map(Column::of_callback));
+    columns.len() - dtypes.len()..columns.len()
+}
+
 impl<E> fmt::Debug for Stream<'_, E> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "a stream of {} elements on {}", self.len, self.device)
+        write!(formatter, "a stream of the shape {:?} on {}", self.shape, self.device)
     }
 }

@@ -1,0 +1,6 @@
+//! The public families that are built from formulas and sinks, and all-pairs gravity.
+
+pub mod histogram;
+pub mod nbody;
+pub mod reduce;
+pub mod text;

@@ -1,0 +1,188 @@
+//! All the statistics of one pass, in a form that merges.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, ShortPowers};
+
+use super::extremes::{End, Extreme, ends};
+use super::key::{Keys, real_constant, without_nan};
+use super::kinds::{FromValue, Ranked};
+use super::spread::Summary;
+use crate::error::fail;
+use crate::sink::reduce::reduce;
+use crate::{Any, DType, Expr, Result};
+
+/// The statistics of some elements, from [`stats`](super::Reductions::stats). NaN and nodata are
+/// skipped, and counted as missing. What is undefined without any value is `None`.
+///
+/// ```
+/// use selp::prelude::*;
+///
+/// let device = Device::auto()?;
+/// let mut stats = device.upload(&[4.0f32, f32::NAN])?.stats()?;
+/// stats.merge(&device.upload(&[2.0f32])?.stats()?)?;
+///
+/// assert_eq!((stats.count(), stats.missing()), (2, 1));
+/// assert_eq!((stats.min(), stats.argmin()), (Some(2.0), Some(2)));
+/// assert_eq!((stats.mean(), stats.std()), (Some(3.0), Some(1.0)));
+/// # Ok::<(), selp::Error>(())
+/// ```
+pub struct Stats<T = Any> {
+    keys: Keys,
+    len: u64,
+    state: State,
+    element: PhantomData<T>,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Single(Moments<f32>),
+    Double(Moments<f64>),
+    /// Of the integers' keys.
+    Whole(Powers<u64>),
+}
+
+impl<T: Ranked> Stats<T> {
+    pub(super) fn of(expr: &Expr<'_>) -> Result<Self> {
+        let (keys, mut term) = (Keys::of(expr.dtype())?, expr.term.widened());
+        if term.dtype().is_real() {
+            term = without_nan(&term.fill(&real_constant(f64::NAN, term.dtype()).into()));
+        }
+        let (value, present) = (&term.value, term.validity());
+        let state = match value.dtype() {
+            DType::F32 => State::Single(reduce(expr.domain()?, value, &present)?),
+            DType::F64 => State::Double(reduce(expr.domain()?, value, &present)?),
+            DType::U64 | DType::I64 => {
+                State::Whole(reduce(expr.domain()?, &keys.node(value), &present)?)
+            }
+            DType::U32 | DType::I32 => State::Whole(
+                reduce::<Powers<u32>>(expr.domain()?, &keys.node(value), &present)?.widened(),
+            ),
+            _ => State::Whole(
+                reduce::<ShortPowers>(expr.domain()?, &keys.node(value), &present)?.0.widened(),
+            ),
+        };
+        Ok(Self { keys, len: expr.domain()?.len() as u64, state, element: PhantomData })
+    }
+
+    /// Takes in the statistics of the elements that follow these, from any device. Indices then
+    /// count from the start of the first. Different types of element are an error.
+    pub fn merge(&mut self, next: &Self) -> Result<()> {
+        let len = self.len;
+        let Some(total) = len.checked_add(next.len) else {
+            fail!(Overflow, "merged statistics would have 2⁶⁴ elements or more");
+        };
+        self.state = match (self.state, next.state) {
+            (State::Single(a), State::Single(b)) => {
+                State::Single(a.merge(Moments { extremes: b.extremes.moved(len), ..b }))
+            }
+            (State::Double(a), State::Double(b)) => {
+                State::Double(a.merge(Moments { extremes: b.extremes.moved(len), ..b }))
+            }
+            (State::Whole(a), State::Whole(b)) if self.keys == next.keys => {
+                State::Whole(a.merge(Powers { extremes: b.extremes.moved(len), ..b }))
+            }
+            _ => {
+                let (own, other) = (self.keys.dtype(), next.keys.dtype());
+                fail!(Type, "statistics of {own} cannot be merged with those of {other}");
+            }
+        };
+        self.len = total;
+        Ok(())
+    }
+
+    /// The number of values.
+    pub fn count(&self) -> u64 {
+        self.extremes().count
+    }
+
+    /// The number of elements that are NaN or nodata.
+    pub fn missing(&self) -> u64 {
+        self.len - self.count()
+    }
+
+    /// The least value. -0 is below +0.
+    pub fn min(&self) -> Option<T::Value> {
+        self.end(End::Least).map(|(value, _)| value.typed::<T>())
+    }
+
+    /// The greatest value.
+    pub fn max(&self) -> Option<T::Value> {
+        self.end(End::Greatest).map(|(value, _)| value.typed::<T>())
+    }
+
+    /// The first row-major index of the least value.
+    pub fn argmin(&self) -> Option<usize> {
+        self.end(End::Least).map(|(_, index)| index)
+    }
+
+    /// The first row-major index of the greatest value.
+    pub fn argmax(&self) -> Option<usize> {
+        self.end(End::Greatest).map(|(_, index)| index)
+    }
+
+    /// The sum, which is 0 for no values. That of integers is exact, or an error if its type
+    /// cannot hold it.
+    pub fn sum(&self) -> Result<T::Sum> {
+        FromValue::from_value(self.summary().total.sum)
+    }
+
+    /// The mean.
+    pub fn mean(&self) -> Option<f64> {
+        (self.count() > 0).then(|| self.summary().total.mean.to_complex().re)
+    }
+
+    /// The mean square of the distances from the mean. It is NaN if a value is infinite.
+    pub fn variance(&self) -> Option<f64> {
+        (self.count() > 0).then(|| self.summary().variance)
+    }
+
+    /// The square root of the variance, even where that itself is out of range.
+    pub fn std(&self) -> Option<f64> {
+        (self.count() > 0).then(|| self.summary().std)
+    }
+
+    fn end(&self, end: End) -> Option<Extreme> {
+        ends(self.extremes(), self.keys).map(|ends| ends[end as usize])
+    }
+
+    fn extremes(&self) -> Extremes<u64> {
+        match &self.state {
+            State::Single(moments) => moments.extremes.widened(),
+            State::Double(moments) => moments.extremes,
+            State::Whole(powers) => powers.extremes,
+        }
+    }
+
+    fn summary(&self) -> Summary {
+        match &self.state {
+            State::Single(moments) => Summary::of_reals(moments),
+            State::Double(moments) => Summary::of_reals(moments),
+            State::Whole(powers) => Summary::of_integers(powers, self.keys.origin()),
+        }
+    }
+}
+
+impl<T> Clone for Stats<T> {
+    fn clone(&self) -> Self {
+        Self { element: PhantomData, ..*self }
+    }
+}
+
+impl<T: Ranked> fmt::Debug for Stats<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Stats")
+            .field("count", &self.count())
+            .field("missing", &self.missing())
+            .field("min", &self.min())
+            .field("max", &self.max())
+            .field("argmin", &self.argmin())
+            .field("argmax", &self.argmax())
+            .field("sum", &self.summary().total.sum)
+            .field("mean", &self.mean())
+            .field("std", &self.std())
+            .finish()
+    }
+}

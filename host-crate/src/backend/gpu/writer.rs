@@ -1,0 +1,174 @@
+//! The only PTX that the host writes: register moves, parameter loads and constants.
+
+use std::fmt::{self, Write};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::bodies::BODIES;
+use crate::value::{Raw, Value};
+use crate::{DType, Error, ErrorKind, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Word {
+    Register { bits: u32, number: usize },
+    Constant { bits: u32, value: u64 },
+}
+
+impl Word {
+    pub fn wide(value: i64) -> Self {
+        Self::Constant { bits: 64, value: value as u64 }
+    }
+
+    fn bits(self) -> u32 {
+        let (Self::Register { bits, .. } | Self::Constant { bits, .. }) = self;
+        bits
+    }
+}
+
+impl fmt::Display for Word {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Register { bits, number } => write!(formatter, "%b{bits}_{number}"),
+            Self::Constant { value, .. } => write!(formatter, "{value:#x}"),
+        }
+    }
+}
+
+/// One value is a word, or two for a complex number.
+pub(super) type Words = SmallVec<[Word; 2]>;
+
+pub(super) fn constant(raw: Raw) -> Words {
+    let (count, bits) = word_shape(raw.dtype);
+    // A narrow integer is extended, as the bodies expect.
+    let extended = match raw.value() {
+        Value::Integer(integer) => integer as u128,
+        _ => raw.bits,
+    };
+    let part = |nth: u32| ((extended >> (nth * bits)) & ((1 << bits) - 1)) as u64;
+    (0..count).map(|nth| Word::Constant { bits, value: part(nth) }).collect()
+}
+
+/// The number of words in a value, and their width.
+pub(super) fn word_shape(dtype: DType) -> (u32, u32) {
+    let count = if dtype.is_complex() { 2 } else { 1 };
+    (count, (8 * dtype.size() as u32 / count).max(32))
+}
+
+pub(super) fn mismatch(what: &str) -> Error {
+    Error::new(
+        ErrorKind::Driver,
+        format!("the embedded PTX does not fit this build of selp: {what}"),
+    )
+}
+
+/// A marker's kind, and the register that it names.
+pub(super) fn marker(line: &str) -> Option<(&str, &str)> {
+    line.strip_prefix("// selp.")?.split_once(' ')
+}
+
+#[derive(Default)]
+pub(super) struct Writer {
+    pub code: String,
+    pub registers: usize,
+    /// What has been worked out since the last marker. Lanes share it, and so share all that
+    /// follows from one row, or from one neighbour.
+    results: FxHashMap<(*const u8, SmallVec<[Word; 4]>), Words>,
+    pub arguments: FxHashMap<(usize, DType), Words>,
+    /// Each body that was copied, with its operands and its results.
+    #[cfg(test)]
+    pub trace: Vec<(String, Vec<Word>, Words)>,
+}
+
+impl Writer {
+    pub fn line(&mut self, line: fmt::Arguments<'_>) {
+        writeln!(self.code, "{line}").expect("writing to a string cannot fail");
+    }
+
+    fn register(&mut self, bits: u32) -> Word {
+        self.registers += 1;
+        Word::Register { bits, number: self.registers - 1 }
+    }
+
+    /// Starts the code for a marker, which may run without any that came before. Gives the index
+    /// in its register.
+    pub fn start(&mut self, register: &str) -> Word {
+        self.results.clear();
+        self.arguments.clear();
+        self.give(64, register)
+    }
+
+    fn give(&mut self, bits: u32, register: &str) -> Word {
+        let word = self.register(bits);
+        self.line(format_args!("mov.b{bits} {word}, {register};"));
+        word
+    }
+
+    /// Answers a `take` marker with `word`.
+    pub fn take(&mut self, marker: &str, register: &str, word: Option<Word>) -> Result<()> {
+        let fits = |word: &Word| {
+            marker.strip_prefix("take.b").and_then(|bits| bits.parse().ok()) == Some(word.bits())
+        };
+        let word = word.filter(fits).ok_or_else(|| mismatch(marker))?;
+        self.line(format_args!("mov.b{} {register}, {word};", word.bits()));
+        Ok(())
+    }
+
+    /// Copies a body, in a scope of its own, and gives the words of its result.
+    pub fn copy(&mut self, name: &str, operands: &[Word]) -> Result<Words> {
+        let (mut untaken, mut result) = (operands.iter().copied(), Words::new());
+        for line in BODIES.get(name).ok_or_else(|| mismatch(name))?.lines() {
+            match marker(line) {
+                Some(("give.b32", register)) => result.push(self.give(32, register)),
+                Some(("give.b64", register)) => result.push(self.give(64, register)),
+                Some((take, register)) => self.take(take, register, untaken.next())?,
+                None if line == "ret;" => {}
+                None => self.line(format_args!("{line}")),
+            }
+        }
+        #[cfg(test)]
+        self.trace.push((name.into(), operands.into(), result.clone()));
+        untaken.next().map_or(Ok(result), |_| Err(mismatch(name)))
+    }
+
+    /// The result of a body that has no other effect. It is copied once for the same operands.
+    pub fn compute(&mut self, name: &str, operands: &[Word]) -> Result<Words> {
+        let key = (BODIES.get(name).ok_or_else(|| mismatch(name))?.as_ptr(), operands.into());
+        if let Some(known) = self.results.get(&key) {
+            return Ok(known.clone());
+        }
+        let result = self.copy(name, operands)?;
+        self.results.insert(key, result.clone());
+        Ok(result)
+    }
+
+    /// `base + count * stride`.
+    pub fn advance(&mut self, base: Word, count: Word, stride: Word) -> Result<Word> {
+        if count == Word::wide(0) || stride == Word::wide(0) {
+            return Ok(base);
+        }
+        let name = if base.bits() == 32 { "advance_u32" } else { "advance_u64" };
+        Ok(self.compute(name, &[base, count, stride])?[0])
+    }
+
+    pub fn argument(&mut self, argument: usize, dtype: DType) -> Words {
+        if let Some(known) = self.arguments.get(&(argument, dtype)) {
+            return known.clone();
+        }
+        let (count, bits) = word_shape(dtype);
+        let part_bytes = dtype.size() / count as usize;
+        let is_signed = dtype.integer_range().is_some_and(|(lo, _)| lo < 0);
+        let load = |nth| {
+            let (word, offset) = (self.register(bits), 8 * argument + nth * part_bytes);
+            let kind = if is_signed { 's' } else { 'u' };
+            self.line(format_args!(
+                "ld.param.{kind}{} {word}, [selp_arguments+{offset}];",
+                8 * part_bytes
+            ));
+            word
+        };
+        let words: Words = (0..count as usize).map(load).collect();
+        self.arguments.insert((argument, dtype), words.clone());
+        words
+    }
+}

@@ -1,0 +1,112 @@
+//! The device that the arrays of an expression share, and the shape that they broadcast to.
+
+use std::sync::Arc;
+
+use super::node::Node;
+use crate::array::byte_len;
+use crate::error::fail;
+use crate::{DType, Device, Result};
+
+/// The length of each axis. Their product is an `isize`.
+pub(crate) type Shape = Arc<[usize]>;
+
+#[derive(Clone, Default)]
+pub(crate) struct Domain {
+    /// None while the expression has no array and no table.
+    pub device: Option<Device>,
+    /// None while it has no array.
+    pub shape: Option<Shape>,
+    /// In a piece of a stream: what stands for each of the stream's inputs.
+    pub streamed: Option<Arc<[Node]>>,
+}
+
+/// `shape`, unless its elements could not be counted.
+pub(crate) fn checked_shape(shape: impl Into<Shape>) -> Result<Shape> {
+    let shape = shape.into();
+    if byte_len(DType::U8, &shape).is_none() {
+        fail!(Shape, "the shape {shape:?} has too many elements");
+    }
+    Ok(shape)
+}
+
+/// Whether `from` broadcasts to `to`, which does not stretch.
+pub(crate) fn stretches_to(from: &[usize], to: &[usize]) -> bool {
+    from.len() <= to.len() && from.iter().rev().zip(to.iter().rev()).all(|(a, b)| a == b || *a == 1)
+}
+
+/// The shape that both stretch to, as in NumPy.
+pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Result<Shape> {
+    let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
+    let mut shape = long.to_vec();
+    for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        *len = if *len == 1 { other } else { *len };
+    }
+    if !stretches_to(short, &shape) {
+        fail!(Shape, "shapes differ: {a:?} and {b:?}");
+    }
+    checked_shape(shape)
+}
+
+impl Domain {
+    /// That of a table, which has a device and gives no shape.
+    pub fn on(device: &Device) -> Self {
+        Self { device: Some(device.clone()), shape: None, streamed: None }
+    }
+
+    pub fn with_shape(&self, shape: Option<Shape>) -> Self {
+        Self { device: self.device.clone(), shape, streamed: self.streamed.clone() }
+    }
+
+    /// The domain of an expression made from two others. Their errors wait for its evaluation.
+    pub fn join(a: &Result<Self>, b: &Result<Self>) -> Result<Self> {
+        let mut joined = a.clone()?;
+        joined.include(b.as_ref().map_err(Clone::clone)?)?;
+        Ok(joined)
+    }
+
+    /// [`join`](Self::join) in place. It clones only what it lacks, as it is on every call's path.
+    pub fn include(&mut self, other: &Self) -> Result<()> {
+        self.include_place(other)?;
+        match (&self.shape, &other.shape) {
+            (Some(a), Some(b)) if a != b => self.shape = Some(broadcast(a, b)?),
+            (None, shape) => self.shape.clone_from(shape),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// [`include`](Self::include) for all but the shape.
+    pub fn include_place(&mut self, other: &Self) -> Result<()> {
+        other.device.iter().try_for_each(|device| self.include_device(device))?;
+        match (&self.streamed, &other.streamed) {
+            (Some(a), Some(b)) if !Arc::ptr_eq(a, b) => {
+                fail!(Argument, "formulas of two pieces of a stream cannot be used together");
+            }
+            (None, streamed) => self.streamed.clone_from(streamed),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn include_device(&mut self, device: &Device) -> Result<()> {
+        let own = self.device.get_or_insert_with(|| device.clone());
+        if own != device {
+            fail!(Argument, "arrays of two devices cannot be used together: {own}, and {device}");
+        }
+        Ok(())
+    }
+
+    /// Where the expression runs. One without arrays needs no GPU.
+    pub fn device(&self) -> Device {
+        self.device.clone().unwrap_or_else(Device::cpu)
+    }
+
+    /// One value has no axes.
+    pub fn shape(&self) -> &[usize] {
+        self.shape.as_deref().unwrap_or_default()
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+}

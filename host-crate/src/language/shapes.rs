@@ -1,0 +1,167 @@
+//! The functions that use an element's place: coordinates, neighbours, `at` and `stack`.
+
+use super::checks::{expect_count, expect_integers};
+use super::functions::{Rounding, Rules};
+use super::source::{Outcome, Span, fault, suggestion};
+use super::typed::Typed;
+use crate::graph::{Edge, Shape, Shaped, axis_of, broadcast, coordinate, stretches_to};
+
+const EDGES: [(&str, Edge); 4] = [
+    ("nodata", Edge::Nodata),
+    ("nearest", Edge::Nearest),
+    ("reflect", Edge::Reflect),
+    ("wrap", Edge::Wrap),
+];
+
+/// A call of one of them.
+pub(super) struct Call<'c> {
+    pub text: &'c str,
+    /// The function's name.
+    pub at: &'c Span,
+    pub arguments: &'c [&'c Typed],
+    /// The value of `edge=` or `axis=`, whichever the function takes.
+    pub option: Option<&'c Typed>,
+    /// The program's, which is that of coordinates.
+    pub shape: Shape,
+}
+
+/// The keyword that a function takes, if any.
+pub(super) fn keyword_of(function: &str) -> Option<&'static str> {
+    match function {
+        "neighbor" => Some("edge"),
+        "at" => Some("axis"),
+        _ => None,
+    }
+}
+
+/// The shape of an operation on each element of `operands`.
+pub(super) fn broadcast_of(operands: &[&Typed], at: &Span) -> Outcome<Option<Shape>> {
+    let mut shapes = operands.iter().filter_map(|operand| operand.shape.clone());
+    let Some(first) = shapes.next() else { return Ok(None) };
+    let join = |all: Shape, next: Shape| if all == next { Ok(all) } else { broadcast(&all, &next) };
+    placed(shapes.try_fold(first, join), at).map(Some)
+}
+
+/// An error in shapes, at its place in the program.
+fn placed<T>(result: crate::Result<T>, at: &Span) -> Outcome<T> {
+    result.or_else(|error| fault(at, error.to_string()))
+}
+
+impl Call<'_> {
+    pub fn value(&self, rules: &mut Rules, count: usize) -> Outcome<Typed> {
+        let name = &self.text[self.at.clone()];
+        if name != "stack" {
+            expect_count(name, count, self.arguments, self.at)?;
+        }
+        let Shaped { term, shape } = match name {
+            "index" => return self.coordinate(whole("an axis", self.arguments[0])?),
+            "row" => return self.coordinate(-2),
+            "col" => return self.coordinate(-1),
+            "neighbor" => self.neighbor()?,
+            "at" => self.at(rules)?,
+            _ => self.stack(rules)?,
+        };
+        Ok(Typed { shape: Some(shape), ..Typed::new(term, self.at) })
+    }
+
+    /// What is made of literals and scalars has the program's shape.
+    fn shaped(&self, value: &Typed) -> Shaped {
+        Shaped {
+            term: value.term.clone(),
+            shape: value.shape.clone().unwrap_or_else(|| self.shape.clone()),
+        }
+    }
+
+    fn coordinate(&self, axis: isize) -> Outcome<Typed> {
+        let len = self.shape[placed(axis_of(&self.shape, axis), self.at)?];
+        let Shaped { term, shape } = placed(coordinate(&self.shape, axis), self.at)?;
+        let is_small = len <= 1 << f32::MANTISSA_DIGITS;
+        Ok(Typed { shape: Some(shape), is_small, ..Typed::new(term, self.at) })
+    }
+
+    fn neighbor(&self) -> Outcome<Shaped> {
+        let offsets =
+            [whole("an offset", self.arguments[1])?, whole("an offset", self.arguments[2])?];
+        let edge = self.option.map_or(Ok(Edge::Nodata), |word| self.edge(&word.span))?;
+        // A row or a column that stretches over the program's grid has that grid's neighbours.
+        let Shaped { term, shape } = self.shaped(self.arguments[0]);
+        let shape =
+            broadcast(&shape, &self.shape[self.shape.len().saturating_sub(2)..]).unwrap_or(shape);
+        let offsets = match (shape.len(), offsets) {
+            (1, [0, _]) => &offsets[1..],
+            (1, _) => {
+                let advice = "has one axis, and so no rows: write `neighbor(x, 0, offset)`";
+                return fault(&self.arguments[1].span, format!("the shape {shape:?} {advice}"));
+            }
+            _ => &offsets,
+        };
+        placed(Shaped { term, shape }.neighbor(offsets, edge), self.at)
+    }
+
+    fn edge(&self, span: &Span) -> Outcome<Edge> {
+        let word = &self.text[span.clone()];
+        let Some(&(_, edge)) = EDGES.iter().find(|(known, _)| *known == word) else {
+            let nearest = suggestion(word, EDGES.iter().map(|(known, _)| *known));
+            return fault(
+                span,
+                format!("an edge is `nearest`, `reflect`, `wrap` or `nodata`{nearest}"),
+            );
+        };
+        Ok(edge)
+    }
+
+    fn at(&self, rules: &mut Rules) -> Outcome<Shaped> {
+        let (x, index) = (self.shaped(self.arguments[0]), self.arguments[1]);
+        expect_integers("at", &[index])?;
+        let index =
+            Shaped { term: index.term.clone(), shape: index.shape.clone().unwrap_or_default() };
+        let axis = self.option.map(|axis| whole("an axis", axis)).transpose()?;
+        let pick = |from: &Shaped| match axis {
+            Some(axis) => placed(from.at_axis(&index, axis), self.at),
+            None => Ok(from.at(&index)),
+        };
+        let picked = pick(&x)?;
+
+        // A rounding that `x` depends on counts where an element is picked.
+        for nth in rules.current_roundings.clone() {
+            let Rounding { integer, span, condition, shape } = &rules.roundings[nth];
+            let own = shape.as_deref().unwrap_or_default();
+            if stretches_to(own, &x.shape) && !stretches_to(own, &picked.shape) {
+                let Shaped { term, shape } =
+                    pick(&Shaped { term: condition.clone(), ..x.clone() })?;
+                let (integer, span) = (integer.clone(), span.clone());
+                rules.current_roundings.insert(rules.roundings.len());
+                rules.roundings.push(Rounding {
+                    integer,
+                    span,
+                    condition: term,
+                    shape: Some(shape),
+                });
+            }
+        }
+        Ok(picked)
+    }
+
+    fn stack(&self, rules: &mut Rules) -> Outcome<Shaped> {
+        if self.arguments.is_empty() {
+            return fault(self.at, "`stack` takes at least 1 argument");
+        }
+        let dtype = rules.common_type(self.arguments)?;
+        let shape = broadcast_of(self.arguments, self.at)?.unwrap_or_else(|| self.shape.clone());
+        let part =
+            |part: &&Typed| Shaped { term: rules.convert(part, dtype), shape: shape.clone() };
+        placed(Shaped::stack(&Vec::from_iter(self.arguments.iter().map(part))), self.at)
+    }
+}
+
+/// An argument that must be the same whole number for every element.
+fn whole(what: &str, value: &Typed) -> Outcome<isize> {
+    let known =
+        value.term.value.known().filter(|_| value.term.valid.is_none() && value.shape.is_none());
+    match known.and_then(|raw| value.whole.or(raw.value().whole())) {
+        Some(whole) => Ok(whole.clamp(isize::MIN as i128, isize::MAX as i128) as isize),
+        None => {
+            fault(&value.span, format!("{what} is a whole number, made of literals and scalars"))
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! Lists the steps of some nodes, each distinct value once.
+//!
+//! A node is read in a *frame*: a position for each of its axes. Views, neighbours and `at` only
+//! change the frame, and an array turns its frame into a load, or else into a gather.
+
+mod frames;
+mod reads;
+
+use std::ops::Range;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use self::frames::{FrameId, Frames};
+pub(crate) use self::reads::Overlap;
+use super::arguments::Arguments;
+use super::position::Origin;
+use super::space::Axes;
+use super::steps::{Action, Operands, Part, Shift, Step, StepId};
+use crate::array::Strided;
+use crate::error::fail;
+use crate::graph::operations::{Op, Operation, Row, table};
+use crate::graph::{Domain, Node, Source};
+use crate::value::Raw;
+use crate::{DType, Result};
+
+/// The driver takes minutes to assemble a kernel of this many.
+const MOST_STEPS: usize = 50_000;
+/// Neighbours of neighbours multiply frames, so a walk must not wait for its end to count steps.
+const MOST_FRAMES: usize = 20_000;
+
+/// What makes two steps the same value.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Load(usize, Shift),
+    Address(u64),
+    Scalar(Raw, u64),
+    /// A length, an offset or a stride.
+    Word(u64),
+    Constant(Raw),
+    Index,
+    Coordinate(usize),
+    Apply(&'static Operation, Operands),
+}
+
+pub(super) struct Planner<'graph> {
+    domain: &'graph Domain,
+    /// The bytes that each output spans.
+    written: SmallVec<[Range<u64>; 2]>,
+    pub axes: Axes,
+    pub arguments: Arguments,
+    pub overlap: Overlap,
+    /// Whether the general part tests for an edge that only some coordinates reach.
+    pub has_border: bool,
+    /// An axis of the job whose position picks among the parts of a stack.
+    pub stacked_axis: Option<usize>,
+    /// While the interior part is planned: the general part's arguments, which it shares.
+    general: Option<FxHashMap<Identity, Action>>,
+    frames: Frames,
+    steps: Vec<Step>,
+    by_node: FxHashMap<(usize, FrameId), StepId>,
+    by_identity: FxHashMap<Identity, StepId>,
+}
+
+/// What a walk does next for a node that has operands.
+enum Next<'graph> {
+    Read(&'graph Node, FrameId),
+    Done(StepId),
+}
+
+impl<'graph> Planner<'graph> {
+    pub fn new(domain: &'graph Domain, axes: Axes, outputs: &[(Node, Strided)]) -> Self {
+        // A small formula then never reallocates.
+        const ROOM: usize = 16;
+        Self {
+            domain,
+            written: outputs.iter().map(|(_, output)| output.bytes()).collect(),
+            axes,
+            arguments: Arguments::new(),
+            overlap: Overlap::None,
+            has_border: false,
+            stacked_axis: None,
+            general: None,
+            frames: Frames::default(),
+            steps: Vec::with_capacity(ROOM),
+            by_node: FxHashMap::with_capacity_and_hasher(ROOM / 2, FxBuildHasher),
+            by_identity: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
+        }
+    }
+
+    /// The steps so far, as a part with these results.
+    pub fn finish_part(&mut self, results: SmallVec<[StepId; 2]>) -> Result<Part> {
+        let count = self.steps.len();
+        if count > MOST_STEPS {
+            fail!(Argument, "one kernel can have {MOST_STEPS} steps, and this one has {count}");
+        }
+        Ok(Part { steps: std::mem::take(&mut self.steps), results })
+    }
+
+    /// From here on, each test for an edge narrows the axes' interior in place of taking steps.
+    pub fn start_interior(&mut self, general: &Part) {
+        let action = |(identity, step): (_, StepId)| (identity, general.steps[step].action.clone());
+        self.general = Some(self.by_identity.drain().map(action).collect());
+        self.by_node.clear();
+        self.frames = Frames::default();
+    }
+
+    /// The step that gives `root`. The walk keeps its own stack, as a graph may be very deep.
+    pub fn value(&mut self, root: &'graph Node, frame: FrameId) -> Result<StepId> {
+        // Each node that is under way, with the steps of the operands that it has read.
+        let mut waiting: SmallVec<[(&Node, FrameId, Operands); 8]> = SmallVec::new();
+        let mut next = Next::Read(root, frame);
+        loop {
+            match next {
+                Next::Read(node, frame) => match self.known(node, frame)? {
+                    Some(step) => {
+                        next = Next::Done(step);
+                        continue;
+                    }
+                    None => waiting.push((node, frame, Operands::new())),
+                },
+                Next::Done(step) => match waiting.last_mut() {
+                    Some((_, _, read)) => read.push(step),
+                    None => return Ok(step),
+                },
+            }
+            let (node, frame, ref read) = waiting[waiting.len() - 1];
+            next = self.next(node, frame, read)?;
+            if let Next::Done(step) = next {
+                self.by_node.insert((node.id(), frame), step);
+                waiting.pop();
+            }
+        }
+    }
+
+    /// The step of a node that has no operands, or that was read before.
+    fn known(&mut self, node: &Node, frame: FrameId) -> Result<Option<StepId>> {
+        Ok(Some(match *node.source() {
+            Source::Array(ref array) => self.read(array, frame),
+            Source::Table(ref bytes) => self.table(bytes)?,
+            Source::Scalar { raw, origin } => self.intern(raw.dtype, Identity::Scalar(raw, origin)),
+            Source::Constant(raw) => self.constant(raw),
+            Source::Index => self.intern(DType::U64, Identity::Index),
+            Source::Coordinate(axis) => self.position(self.frames.get(frame)[axis]),
+            Source::Inside { axis, len } => self.test_inside(self.frames.get(frame)[axis], len),
+            _ => return Ok(self.by_node.get(&(node.id(), frame)).copied()),
+        }))
+    }
+
+    fn next(
+        &mut self,
+        node: &'graph Node,
+        frame: FrameId,
+        read: &[StepId],
+    ) -> Result<Next<'graph>> {
+        let operands = node.source().operands();
+        Ok(match *node.source() {
+            Source::Apply(operation, _) => match operands.get(read.len()) {
+                Some(operand) => Next::Read(operand, frame),
+                None => Next::Done(self.run(operation, read)),
+            },
+            Source::Remapped(ref picks, _) => match operands.get(read.len() + 1) {
+                Some(position) => Next::Read(position, frame),
+                None if read.len() == operands.len() => Next::Done(read[read.len() - 1]),
+                None if self.frames.len() > MOST_FRAMES => fail!(
+                    Argument,
+                    "one kernel can read {MOST_FRAMES} places for each element, and this one reads \
+                     more: evaluate a part of it first"
+                ),
+                None => Next::Read(&operands[0], self.remap(frame, picks, read)),
+            },
+            Source::Stack(axis, _) => self.next_of_stack(operands, axis, frame, read),
+            Source::Streamed { input, .. } => {
+                let held = self.domain.streamed.as_ref().and_then(|held| held.get(input));
+                match (read, held) {
+                    (&[step], _) => Next::Done(step),
+                    (_, Some(held)) => Next::Read(held, frame),
+                    (_, None) => fail!(Argument, "a stream's input is read through `Piece::cut`"),
+                }
+            }
+            _ => unreachable!("the other nodes have no operands"),
+        })
+    }
+
+    fn next_of_stack(
+        &mut self,
+        parts: &'graph [Node],
+        axis: usize,
+        frame: FrameId,
+        read: &[StepId],
+    ) -> Next<'graph> {
+        let position = self.frames.get(frame)[axis];
+        if position.origin == Origin::Zero {
+            let part = &parts[position.start().clamp(0, parts.len() as i64 - 1) as usize];
+            return read.first().map_or(Next::Read(part, frame), |&step| Next::Done(step));
+        }
+        if let Some(part) = parts.get(read.len()) {
+            return Next::Read(part, frame);
+        }
+        if let Origin::Axis(axis) = position.origin {
+            self.stacked_axis = Some(axis);
+        }
+        let (position, select) = (self.position(position), table::select.of(parts[0].dtype()));
+        Next::Done((1u64..).zip(&read[1..]).fold(read[0], |earlier, (nth, &part)| {
+            let nth = self.constant(Raw::of(nth));
+            let is_it = self.on_words(&table::eq, &[position, nth]);
+            self.run(select, &[is_it, part, earlier])
+        }))
+    }
+
+    /// The step of an operation. A test for an edge is often a constant, and leaves nothing to do.
+    fn run(&mut self, operation: &'static Operation, operands: &[StepId]) -> StepId {
+        let holds = |step: StepId| match self.steps[step].action {
+            Action::Constant(raw) if raw.dtype == DType::Bool => Some(raw.get::<bool>()),
+            _ => None,
+        };
+        match (operation.op, operands) {
+            (Op::select, &[condition, a, b]) if let Some(holds) = holds(condition) => {
+                if holds {
+                    a
+                } else {
+                    b
+                }
+            }
+            (Op::and, &[a, b]) if holds(a) == Some(true) => b,
+            (Op::and, &[a, b]) if holds(b) == Some(true) => a,
+            (Op::not, &[x]) if let Some(holds) = holds(x) => self.constant(Raw::of(!holds)),
+            _ => self.intern(
+                operation.result,
+                Identity::Apply(operation, Operands::from_slice(operands)),
+            ),
+        }
+    }
+
+    fn on_words(&mut self, row: &Row, operands: &[StepId]) -> StepId {
+        self.run(row.of(DType::U64), operands)
+    }
+
+    fn constant(&mut self, raw: Raw) -> StepId {
+        self.intern(raw.dtype, Identity::Constant(raw))
+    }
+
+    fn word(&mut self, word: i64) -> StepId {
+        self.intern(DType::U64, Identity::Word(word as u64))
+    }
+
+    fn intern(&mut self, dtype: DType, identity: Identity) -> StepId {
+        use std::collections::hash_map::Entry;
+        let entry = match self.by_identity.entry(identity) {
+            Entry::Occupied(known) => return *known.get(),
+            Entry::Vacant(entry) => entry,
+        };
+        let shared = || self.general.as_ref().and_then(|general| general.get(entry.key()));
+        let action = match *entry.key() {
+            Identity::Apply(operation, ref operands) => {
+                Action::Apply { operation, operands: Operands::from_slice(operands) }
+            }
+            Identity::Load(access, ref shift) => Action::Load { access, shift: shift.clone() },
+            Identity::Constant(raw) => Action::Constant(raw),
+            Identity::Index => Action::Index,
+            Identity::Coordinate(axis) => Action::Coordinate { axis },
+            _ if let Some(action) = shared() => action.clone(),
+            Identity::Address(address) => {
+                Action::Scalar { argument: self.arguments.address(address) }
+            }
+            Identity::Scalar(raw, _) => self.arguments.scalar(raw),
+            Identity::Word(word) => self.arguments.scalar(Raw::of(word)),
+        };
+        self.steps.push(Step { dtype, action });
+        *entry.insert(self.steps.len() - 1)
+    }
+
+    /// Adds a store or a tally of `value`.
+    pub fn emit(&mut self, value: StepId, action: Action) {
+        self.steps.push(Step { dtype: self.steps[value].dtype, action });
+    }
+}

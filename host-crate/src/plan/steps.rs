@@ -1,0 +1,157 @@
+//! What is computed.
+
+use smallvec::SmallVec;
+
+use crate::DType;
+use crate::graph::operations::Operation;
+use crate::value::Raw;
+
+/// The position of a step in its part.
+pub(crate) type StepId = usize;
+pub(super) type Operands = SmallVec<[StepId; 3]>;
+/// How far from its own element a step reads, along each of some axes.
+pub(crate) type Shift = SmallVec<[(u32, i32); 2]>;
+
+/// A formula in one or two forms, which give the same results. Equal plans share a kernel.
+#[derive(Debug, Hash)]
+pub(crate) struct Plan {
+    /// Right for any element.
+    pub general: Part,
+    /// Right where no neighbour is outside its array, which is the job's interior. It tests for no
+    /// edge, and loads what the general part gathers.
+    pub interior: Option<Part>,
+}
+
+/// One form of a formula.
+#[derive(Debug, Default, Hash)]
+pub(crate) struct Part {
+    /// Each step uses only those before it. Stores come after all loads.
+    pub steps: Vec<Step>,
+    /// What the sink takes of each element.
+    pub results: SmallVec<[StepId; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Step {
+    pub dtype: DType,
+    pub action: Action,
+}
+
+/// An `argument` and an `access` are positions in the job's lists of those.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Action {
+    Load {
+        access: usize,
+        shift: Shift,
+    },
+    Scalar {
+        argument: usize,
+    },
+    Constant(Raw),
+    /// The element's row-major index.
+    Index,
+    /// The element's position on an axis of the job.
+    Coordinate {
+        axis: usize,
+    },
+    Apply {
+        operation: &'static Operation,
+        operands: Operands,
+    },
+    Store {
+        access: usize,
+        value: StepId,
+    },
+    /// Adds 1 to the `nth` of some counters where the value holds.
+    Tally {
+        argument: usize,
+        nth: usize,
+        value: StepId,
+    },
+}
+
+/// What sinks choose their kernels by.
+#[cfg(feature = "cuda")]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cost {
+    /// For each element. Neighbours in one array count once.
+    pub loaded_bytes: usize,
+    /// The size of the widest type that is loaded or stored.
+    pub widest: usize,
+    pub operations: usize,
+    /// The operations that only compare for equality or select.
+    pub choices: usize,
+    pub steps: usize,
+}
+
+impl Step {
+    pub fn operands(&self) -> &[StepId] {
+        match &self.action {
+            Action::Apply { operands, .. } => operands,
+            Action::Store { value, .. } | Action::Tally { value, .. } => {
+                std::slice::from_ref(value)
+            }
+            _ => &[],
+        }
+    }
+}
+
+impl Plan {
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        [&self.general].into_iter().chain(&self.interior)
+    }
+
+    /// Gives each axis that a step names its place among those that are `kept`.
+    pub(super) fn renumber_axes(&mut self, kept: &[usize]) {
+        let place = |old| kept.iter().position(|&axis| axis == old).expect("a named axis is kept");
+        let parts = [&mut self.general].into_iter().chain(&mut self.interior);
+        for step in parts.flat_map(|part| &mut part.steps) {
+            match &mut step.action {
+                Action::Coordinate { axis } => *axis = place(*axis),
+                Action::Load { shift, .. } => {
+                    shift.iter_mut().for_each(|(axis, _)| *axis = place(*axis as usize) as u32);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The part that runs for nearly all elements, in a sink that can use both.
+    #[cfg(feature = "cuda")]
+    pub fn fastest(&self) -> &Part {
+        self.interior.as_ref().unwrap_or(&self.general)
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Part {
+    pub fn cost(&self) -> Cost {
+        use crate::graph::operations::Op;
+
+        let mut cost = Cost { widest: 1, steps: self.steps.len(), ..Cost::default() };
+        let mut loaded = SmallVec::<[usize; 16]>::new();
+        for step in &self.steps {
+            match step.action {
+                Action::Load { access, .. } if !loaded.contains(&access) => {
+                    loaded.push(access);
+                    cost.loaded_bytes += step.dtype.size();
+                    cost.widest = cost.widest.max(step.dtype.size());
+                }
+                Action::Store { .. } => cost.widest = cost.widest.max(step.dtype.size()),
+                Action::Apply { operation, .. } => {
+                    cost.operations += 1;
+                    cost.choices += usize::from(matches!(operation.op, Op::select | Op::eq));
+                }
+                _ => {}
+            }
+        }
+        cost
+    }
+
+    /// Whether a load reads another element than the step's own.
+    pub fn reads_neighbors(&self) -> bool {
+        let is_shifted =
+            |step: &Step| matches!(&step.action, Action::Load { shift, .. } if !shift.is_empty());
+        self.steps.iter().any(is_shifted)
+    }
+}
