@@ -1,5 +1,6 @@
 //! Times selp beside its peers, and prints the figures as Markdown.
 
+mod arrays;
 mod formula;
 mod harness;
 mod histogram;
@@ -21,6 +22,7 @@ type Suite = fn(&Bench) -> Result<()>;
 
 const SUITES: &[(&str, Suite)] = &[
     ("formula", formula::run),
+    ("arrays", arrays::run),
     ("histogram", histogram::run),
     ("math", math::run),
     ("sums", sums::run),

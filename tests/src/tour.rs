@@ -9,7 +9,7 @@ use selp::reduce::QuantileMethod;
 use selp::scalar::Number;
 use selp::stream::Stream;
 use selp::text::{Csv, slots, strings};
-use selp::{Complex, Pass, Real, Result, lookup};
+use selp::{Complex, Edge, Pass, Real, Result, lookup};
 
 use crate::{Sample, samples};
 
@@ -18,7 +18,7 @@ use crate::{Sample, samples};
 macro_rules! for_each_stop {
     ($callback:ident) => {
         $callback!(
-            formulas streams sums extremes moments quantiles
+            formulas shapes streams sums extremes moments quantiles
             histograms large_histograms weights
             csv bulk_csv text_slots
             few_bodies potential_f32 potential_f64 acceleration_f32 acceleration_f64
@@ -66,6 +66,26 @@ pub fn formulas(device: &Device, found: &mut Found) -> Result<()> {
     found.note(Pass::new().store(&value, out.slice_mut(1..)?).tally(y.eq(7)).run()?);
     out.update(|out| out * 0.5)?;
     found.note((out.download()?, value.gt(2.0).count()?));
+    Ok(())
+}
+
+/// Patches with their border, broadcasts, strides and gathers.
+pub fn shapes(device: &Device, found: &mut Found) -> Result<()> {
+    for [rows, columns] in [[48, 80], [37, 53]] {
+        let (x, pixels) =
+            (whole::<f32>(device, rows * columns)?, whole::<u8>(device, 3 * rows * columns)?);
+        let (mut x, pixels) = (x.reshape(&[rows, columns])?, pixels.reshape(&[columns, rows, 3])?);
+        x.update(|x| {
+            x.neighbor(&[-1, 1], Edge::Wrap) - x.neighbor(&[2, -1], Edge::Nodata).fill(0.0)
+        })?;
+        let channels = pixels.index_axis(2, 0) + pixels.index_axis(2, 2);
+        found.note(
+            (&x * x.index_axis(0, 3).flip(0) + channels.transpose().cast::<f32>())
+                .eval()?
+                .download()?,
+        );
+        found.note((channels.eval()?.download()?, x.at(&channels).sum()?));
+    }
     Ok(())
 }
 

@@ -1,9 +1,11 @@
 //! Elementwise formulas, in the typed API and in the language, on every back end.
 
+mod arithmetic;
 mod arrays;
 mod exact;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod halves;
 mod host_types;
 mod integers;
 mod language;
@@ -11,3 +13,4 @@ mod nodata;
 mod random_programs;
 mod run;
 mod syntax;
+mod typed;
