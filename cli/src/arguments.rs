@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use selp::Precision;
 
-use crate::formats::Number;
+use crate::formats::{Format, Number};
 
 /// Cuts `text` around its ASCII byte at `index`. A path need not be Unicode.
 fn cut(text: &OsStr, index: usize) -> (&OsStr, &OsStr) {
@@ -24,11 +24,12 @@ fn cut(text: &OsStr, index: usize) -> (&OsStr, &OsStr) {
 /// Cuts `NAME=REST`, if what stands before the first `=` is a word and not the start of a path.
 pub fn split_name(text: &OsStr) -> Option<(&str, &OsStr)> {
     let (name, rest) = cut(text, text.as_encoded_bytes().iter().position(|&byte| byte == b'=')?);
-    let is_word = |name: &&str| {
-        name.starts_with(|first: char| !first.is_ascii_digit())
-            && name.chars().all(|letter| letter == '_' || letter.is_alphanumeric())
-    };
-    Some((name.to_str().filter(is_word)?, rest))
+    Some((name.to_str().filter(|name| is_name(name))?, rest))
+}
+
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.chars().all(|letter| letter == '_' || letter.is_alphanumeric())
 }
 
 /// Expands a leading `~`, which most shells leave alone after `NAME=`.
@@ -50,17 +51,40 @@ pub fn named_path<'a>(flag: &str, text: &'a OsStr) -> Result<(&'a str, PathBuf)>
     })
 }
 
-/// A path, and the band after its last colon, counted from 1.
-pub fn split_band(text: &OsStr) -> Result<(PathBuf, Option<usize>)> {
-    let colon = text.as_encoded_bytes().iter().rposition(|&byte| byte == b':');
-    if let Some((path, band)) = colon.map(|colon| cut(text, colon))
-        && let Some(band) = band.to_str().and_then(|band| band.parse::<i64>().ok())
-        && !Path::new(text).exists()
-    {
-        ensure!(band > 0, "{} names no band: bands count from 1", text.display());
-        return Ok((path.into(), Some(band as usize)));
+/// `PATH`, `PATH:BAND`, `PATH:HEADING`, or `PATH:=HEADING` for a heading that could be a band.
+pub struct Selection {
+    pub path: PathBuf,
+    /// Counted from 1.
+    pub band: Option<usize>,
+    pub heading: Option<String>,
+}
+
+impl Selection {
+    /// Text that names an existing file is that file. A heading may hold colons too.
+    pub fn parse(text: &OsStr) -> Result<Self> {
+        let whole = Self { path: text.into(), band: None, heading: None };
+        let bytes = text.as_encoded_bytes();
+        let colons = (0..bytes.len()).rev().filter(|&index| bytes[index] == b':');
+        let cuts = colons.filter_map(|colon| {
+            let (path, part) = cut(text, colon);
+            Some((Path::new(path), part.to_str().filter(|part| !part.is_empty())?))
+        });
+        // Where no file exists, this decides which path the error names.
+        let is_meant = |(path, part): &(&Path, &str)| {
+            part.parse::<i64>().is_ok() || Format::of_input(path).is_ok()
+        };
+        let found = cuts.clone().find(|(path, _)| path.is_file());
+        let found = found.or_else(|| cuts.clone().find(is_meant)).filter(|_| !whole.path.exists());
+        let Some((path, part)) = found else { return Ok(whole) };
+        let (band, heading) = match part.parse::<i64>() {
+            Ok(band) => {
+                ensure!(band > 0, "{} names no band: bands count from 1", text.display());
+                (Some(band as usize), None)
+            }
+            Err(_) => (None, Some(part.strip_prefix('=').unwrap_or(part).into())),
+        };
+        Ok(Self { path: path.into(), band, heading })
     }
-    Ok((text.into(), None))
 }
 
 /// `[NAME=]VALUE`: a setting for one input or output, or for all that have none of their own.

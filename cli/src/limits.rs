@@ -12,6 +12,9 @@ pub const SIDE: usize = 1 << 22;
 /// Bytes that have to be decoded at once: a strip, a row of tiles or an interlaced image.
 pub const DECODED_BYTES: usize = 1 << 30;
 
+/// Decoded bytes that one file holds at once, over all the bands that are read.
+pub const HELD_BYTES: usize = 2 << 30;
+
 /// Bytes of a `.npy` header, as in NumPy.
 pub const NPY_HEADER_BYTES: usize = 10_000;
 
@@ -20,6 +23,9 @@ pub const METADATA_BYTES: usize = 128 << 20;
 
 /// Bytes in one line of a text table.
 pub const LINE_BYTES: usize = 64 << 20;
+
+/// Cells in one line of a text table: as many as fit when none is empty.
+pub const LINE_CELLS: usize = LINE_BYTES / 2;
 
 /// Bytes of a program, as in the library.
 pub const PROGRAM_BYTES: usize = 1 << 20;

@@ -7,6 +7,7 @@ mod formats;
 mod limits;
 mod pictures;
 mod report;
+mod sidecars;
 mod source;
 mod staging;
 mod writers;

@@ -1,7 +1,9 @@
 //! Results go to stdout; notes, warnings and progress to stderr, whose loss is no reason to stop.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -30,12 +32,20 @@ pub fn line(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
+/// Says a thing once, however many inputs or bands give rise to it.
+fn line_once(text: String) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
+        line(text);
+    }
+}
+
 pub fn note(text: impl Display) {
-    line(format_args!("note: {text}"));
+    line_once(format!("note: {text}"));
 }
 
 pub fn warning(text: impl Display) {
-    line(format_args!("warning: {text}"));
+    line_once(format!("warning: {text}"));
 }
 
 /// A bar that appears on a terminal once the work has taken a second, and goes when it is dropped.

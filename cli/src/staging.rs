@@ -19,8 +19,10 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
 /// An output on its way to its name. Dropping it before [`commit`] leaves no trace.
 pub struct StagedFile {
     file: File,
+    /// The path as it was given.
+    path: PathBuf,
     destination: PathBuf,
-    /// `None` for a device or a pipe, which cannot be replaced and is written directly.
+    /// `None` for a device, a pipe or an open descriptor, which cannot be replaced and is written directly.
     hidden: Option<PathBuf>,
 }
 
@@ -38,10 +40,14 @@ impl StagedFile {
         };
         if let Some(earlier) = &earlier {
             ensure!(!earlier.is_dir(), "it is a folder");
+            let direct =
+                |file| Self { file, path: path.into(), destination: path.into(), hidden: None };
+            if let Some(file) = open_descriptor(path)? {
+                return Ok(direct(file));
+            }
             ensure!(!earlier.permissions().readonly(), "it is read-only");
             if !earlier.is_file() {
-                let file = OpenOptions::new().write(true).open(path)?;
-                return Ok(Self { file, destination: path.into(), hidden: None });
+                return Ok(direct(OpenOptions::new().write(true).open(path)?));
             }
         }
         let destination = resolve(path)?;
@@ -59,7 +65,7 @@ impl StagedFile {
             // Some file systems have no permissions, and the data matters more.
             let _ = file.set_permissions(earlier.permissions());
         }
-        Ok(Self { file, destination, hidden: Some(hidden) })
+        Ok(Self { file, path: path.into(), destination, hidden: Some(hidden) })
     }
 
     /// A handle to write through. Flush whatever buffers it before [`commit`].
@@ -91,6 +97,15 @@ impl StagedFile {
     pub fn destination(&self) -> &Path {
         &self.destination
     }
+
+    /// The names that a new file will go by: two, if it is written through a link.
+    pub fn names(&self) -> Vec<PathBuf> {
+        match self.hidden {
+            Some(_) if self.path.is_symlink() => vec![self.path.clone(), self.destination.clone()],
+            Some(_) => vec![self.path.clone()],
+            None => Vec::new(),
+        }
+    }
 }
 
 impl Drop for StagedFile {
@@ -102,6 +117,29 @@ impl Drop for StagedFile {
             }
         }
     }
+}
+
+/// The descriptor that an existing path such as `/dev/stdout` stands for. Writing through it keeps
+/// the shell's position in the file, so `>>` appends.
+#[cfg(unix)]
+fn open_descriptor(path: &Path) -> Result<Option<File>> {
+    let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
+    let descriptors = Path::new("/dev/fd").canonicalize().ok();
+    for link in std::iter::successors(Some(path::absolute(path)?), follow) {
+        let folder = link.parent().and_then(|folder| folder.canonicalize().ok());
+        let number = link.file_name().and_then(|name| name.to_str()?.parse().ok());
+        if let Some(number @ 0..) = number.filter(|_| folder.is_some() && folder == descriptors) {
+            // SAFETY: the path exists, so the descriptor is open. It is borrowed only to be copied.
+            let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(number) };
+            return Ok(Some(descriptor.try_clone_to_owned()?.into()));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(not(unix))]
+fn open_descriptor(_: &Path) -> Result<Option<File>> {
+    Ok(None)
 }
 
 /// Follows links, even to a file that does not exist yet, so that a link stays a link.

@@ -244,4 +244,5 @@ def numpy_arrays():
 
 
 warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-globals()[sys.argv[1]](*sys.argv[3:])
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[3:])

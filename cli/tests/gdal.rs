@@ -1,16 +1,22 @@
-//! GDAL and NumPy judge what files hold. The checks are in `gdal.py`.
+//! GDAL and NumPy judge what files hold. The checks are in the Python files beside this one.
 
 mod common;
 
+use std::path::Path;
 use std::process::Command;
 
 fn judge(check: &str, needs_shared: bool) {
+    judge_in("gdal.py", check, needs_shared);
+}
+
+fn judge_in(script: &str, check: &str, needs_shared: bool) {
     let probe = Command::new("python3").args(["-c", "import rasterio"]).output();
     if !probe.is_ok_and(|output| output.status.success()) {
         return common::skip(check, "python3 has no rasterio");
     }
     let mut command = Command::new("python3");
-    command.args(["-c", include_str!("gdal.py"), check]).arg(common::binary());
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(script);
+    command.arg("-B").arg(script).arg(check).arg(common::binary());
     if needs_shared {
         let Some(shared) = common::shared(check) else { return };
         command.arg(shared);
@@ -53,4 +59,59 @@ fn masks_scales_and_sidecars_are_read_or_noted() {
 #[test]
 fn numpy_reads_and_writes_the_same_arrays() {
     judge("numpy_arrays", false);
+}
+
+#[test]
+fn nodata_is_parsed_and_matched_as_in_gdal() {
+    judge_in("gdal_pixels.py", "nodata", false);
+}
+
+#[test]
+fn typed_nodata_is_the_value_that_was_typed() {
+    judge_in("gdal_pixels.py", "typed_nodata", false);
+}
+
+#[test]
+fn what_libtiff_tolerates_is_read() {
+    judge_in("gdal_pixels.py", "slack", false);
+}
+
+#[test]
+fn lerc_webp_and_jpeg_are_read_as_gdal_reads_them() {
+    judge_in("gdal_pixels.py", "picture_codecs", false);
+}
+
+#[test]
+fn colours_that_gdal_converts_get_a_note() {
+    judge_in("gdal_pixels.py", "colour_spaces", false);
+}
+
+#[test]
+fn masks_are_applied_on_request_and_noted_otherwise() {
+    judge_in("gdal_pixels.py", "masks", false);
+}
+
+#[test]
+fn different_crss_are_never_taken_for_one_in_silence() {
+    judge_in("gdal_places.py", "different_crss", false);
+}
+
+#[test]
+fn an_output_takes_each_part_from_the_first_input_that_has_it() {
+    judge_in("gdal_places.py", "parts", false);
+}
+
+#[test]
+fn world_files_are_read_as_gdal_reads_them() {
+    judge_in("gdal_places.py", "world_files", false);
+}
+
+#[test]
+fn replacing_an_output_removes_its_sidecars() {
+    judge_in("gdal_places.py", "stale_sidecars", false);
+}
+
+#[test]
+fn an_ascii_grid_keeps_its_nodata_and_its_place() {
+    judge_in("gdal_places.py", "ascii_grids", false);
 }

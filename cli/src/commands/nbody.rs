@@ -10,9 +10,10 @@ use selp::{DType, Precision, Real};
 
 use crate::arguments::{Nodata, precision_parser};
 use crate::device::DeviceChoice;
-use crate::formats::{self, Format, Layer, Number};
+use crate::formats::table::Header;
+use crate::formats::{self, Format, Layer, Number, ReadOptions};
 use crate::report::Progress;
-use crate::staging::{self, StagedFile};
+use crate::staging::StagedFile;
 
 const COLUMNS: [&str; 4] = ["x", "y", "z", "mass"];
 /// With fewer bodies, the CPU has finished before a GPU has started.
@@ -49,6 +50,10 @@ pub struct Arguments {
     /// The value that marks a gap in the file, which is an error; `none` for no such value
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     input_nodata: Option<Nodata>,
+
+    /// The line with a table's headings; `none` for none [default: by its looks]
+    #[arg(long, value_name = "LINE")]
+    header: Option<Header>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -68,7 +73,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     // Before the long work, so that an output that cannot be written wastes none.
     let staged = StagedFile::create(&arguments.output)?;
 
-    let mut bodies = Bodies::read(&arguments.bodies)?;
+    let mut bodies = Bodies::read(&arguments.bodies, arguments.header)?;
     if let Some(Nodata(nodata)) = arguments.input_nodata {
         bodies.nodata = nodata;
     }
@@ -93,7 +98,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         writer.finish()
     };
     write().with_context(|| format!("cannot write {}", arguments.output.display()))?;
-    staging::commit(vec![staged])
+    crate::sidecars::commit(vec![staged], None)
 }
 
 fn sum<T: Real>(
@@ -138,12 +143,12 @@ struct Bodies {
 }
 
 impl Bodies {
-    fn read(path: &Path) -> Result<Self> {
-        if matches!(Format::of(path)?, Format::Csv | Format::Tsv) {
-            let values = formats::table::read_columns(path, &COLUMNS)?;
+    fn read(path: &Path, header: Option<Header>) -> Result<Self> {
+        if Format::of_input(path)?.is_text() {
+            let values = formats::table::read_columns(path, &COLUMNS, header)?;
             return Ok(Self { values, dtype: DType::F64, nodata: None });
         }
-        let (description, mut reader) = formats::open(path)?;
+        let (description, mut reader) = formats::open(path, &ReadOptions::default())?;
         let (name, dtype, shape) = (path.display(), description.dtype, &description.shape);
         let &[rows, 4] = &shape[..] else {
             bail!("{name} has the shape {shape:?}, and bodies need 4 columns: x, y, z and mass");

@@ -3,22 +3,31 @@
 //! Elements are counted in row-major order, and travel as little-endian bytes: the library
 //! builds for no other order.
 
+mod auxiliary;
+mod foreign;
+mod georeference;
+mod mask;
+pub mod nodata;
 mod npy;
 mod number;
 mod png;
+pub mod sidecars;
 pub mod table;
 mod tiff;
 
 use std::fs::File;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use selp::DType;
 
+pub use self::georeference::{Agreement, Georeference};
+use self::mask::Mask;
 pub use self::npy::NpyWriter;
 pub use self::number::{Number, digits};
-pub use self::tiff::{Georeference, TiffWriter};
+use self::table::Header;
+pub use self::tiff::TiffWriter;
 use crate::{limits, report};
 
 /// What a file holds.
@@ -29,6 +38,10 @@ pub struct Description {
     /// An entry for each band.
     pub nodata: Vec<Option<Number>>,
     pub georeference: Option<Georeference>,
+    /// For each band, if masks are applied and it has one: a band of u8 that is 0 in its gaps.
+    /// Such bands come after those that [`bands`](Self::bands) counts.
+    pub mask_bands: Vec<Option<usize>>,
+    mask: Option<Mask>,
     /// What the user should know about how the file is read.
     notices: Vec<String>,
     /// How many rows are decoded together, or `None` where any range is as cheap as another.
@@ -38,13 +51,34 @@ pub struct Description {
 impl Description {
     /// One band, and nothing else to say about it.
     fn plain(dtype: DType, shape: Vec<usize>) -> Self {
-        let notices = Vec::new();
-        Self { dtype, shape, nodata: vec![None], georeference: None, notices, block_rows: None }
+        Self {
+            dtype,
+            shape,
+            nodata: vec![None],
+            georeference: None,
+            mask_bands: Vec::new(),
+            mask: None,
+            notices: Vec::new(),
+            block_rows: None,
+        }
+    }
+
+    fn add_mask(&mut self, mask: Mask) {
+        self.mask = self.mask.take().into_iter().chain([mask]).min_by_key(Mask::precedence);
     }
 
     pub fn bands(&self) -> usize {
         self.nodata.len()
     }
+}
+
+/// What the user has said about how to read a file.
+#[derive(Clone, Default, PartialEq)]
+pub struct ReadOptions {
+    /// The one column of a table that is wanted.
+    pub heading: Option<String>,
+    pub header: Option<Header>,
+    pub applies_masks: bool,
 }
 
 /// A band to read, counted from 0, and where its bytes go.
@@ -102,6 +136,16 @@ impl Format {
             ),
         })
     }
+
+    /// The same for a file that is read, which may have endings that are never written.
+    pub fn of_input(path: &Path) -> Result<Self> {
+        foreign::refuse(path)?;
+        if ending(path) == "asc" { Ok(Self::Csv) } else { Self::of(path) }
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv)
+    }
 }
 
 /// A path's ending, in lower case and without its dot.
@@ -109,25 +153,50 @@ pub fn ending(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// The name of a file that accompanies `path`.
-pub fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
 /// Opens an array in the format that its ending names, and tells the user its notices.
-pub fn open(path: &Path) -> Result<(Description, Box<dyn Reader>)> {
+pub fn open(path: &Path, options: &ReadOptions) -> Result<(Description, Box<dyn Reader>)> {
+    foreign::refuse(path)?;
     let failure = || format!("cannot read {}", path.display());
     let file = open_file(path).with_context(failure)?;
-    let (description, reader) = match Format::of(path)? {
+    let format = Format::of_input(path)?;
+    let (description, reader) = open_as(format, file, path, options).with_context(failure)?;
+    tell(path, &description.notices);
+    Ok((description, reader))
+}
+
+fn open_as(
+    format: Format,
+    file: File,
+    path: &Path,
+    options: &ReadOptions,
+) -> Result<(Description, Box<dyn Reader>)> {
+    let is_table = format.is_text() && !table::esri::is_grid(&file)?;
+    if let Some(heading) = options.heading.as_ref().filter(|_| !is_table) {
+        bail!(
+            "it is no table, and has no column {heading:?}: a number after the colon picks a band"
+        );
+    }
+    let (mut description, mut reader) = match format {
         Format::Npy => npy::open(file),
         Format::Tiff => tiff::open(file, path),
-        Format::Png => png::open(file),
-        format @ (Format::Csv | Format::Tsv) => table::open_grid(file, format),
+        Format::Png => png::open(file, path),
+        _ if is_table => table::open_grid(file, format, options),
+        _ => table::esri::open(file, path),
+    }?;
+    match description.mask.take() {
+        Some(mask) if options.applies_masks => {
+            if description.nodata.iter().any(Option::is_some) {
+                description.notices.push(format!(
+                    "it has both nodata and {mask}: both are applied, where GDAL takes only one"
+                ));
+            }
+            reader = mask.attach(path, &mut description, reader)?;
+        }
+        Some(mask) => description.notices.push(format!(
+            "it has {mask}, which is not applied: --apply-masks makes its gaps nodata"
+        )),
+        None => {}
     }
-    .with_context(failure)?;
-    tell(path, &description.notices);
     Ok((description, reader))
 }
 

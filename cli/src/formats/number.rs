@@ -72,9 +72,7 @@ impl Number {
         let (least, greatest) = match dtype {
             DType::F64 | DType::ComplexF64 => return Some(Self::Real(real)),
             DType::F32 | DType::ComplexF32 => {
-                // Programs print the extremes of f32 with six digits, and mean the extremes.
-                let extreme = (real.abs() / f64::from(f32::MAX) - 1.0).abs() < 2e-6;
-                let narrow = if extreme { f32::MAX.copysign(real as f32) } else { real as f32 };
+                let narrow = real as f32;
                 let overflows = narrow.is_infinite() && real.is_finite();
                 return (!overflows).then_some(Self::Real(narrow.into()));
             }

@@ -3,12 +3,14 @@
 use std::fs::File;
 use std::io::{BufReader, Seek};
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use png::{ColorType, DecodingError};
 use selp::DType;
 
-use super::{BandBuffer, Description, Number, Reader};
+use super::mask::Mask;
+use super::{BandBuffer, Description, Number, Reader, sidecars};
 use super::{check_decoded_size, check_image_size, extract_band, swap_bytes};
 
 type Decoder = png::Reader<BufReader<File>>;
@@ -38,7 +40,7 @@ fn start(mut file: &File) -> Result<Decoder> {
     decoder.read_info().map_err(explain)
 }
 
-pub fn open(file: File) -> Result<(Description, Box<dyn Reader>)> {
+pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
     let mut decoder = start(&file)?;
     let info = decoder.info();
     let (width, height) = (info.width as usize, info.height as usize);
@@ -49,20 +51,30 @@ pub fn open(file: File) -> Result<(Description, Box<dyn Reader>)> {
 
     let clear = info.trns.as_deref().unwrap_or_default();
     let clear_entries: Vec<usize> = (0..clear.len()).filter(|&entry| clear[entry] == 0).collect();
+    let level = |bytes: &[u8]| {
+        Number::Integer(bytes.iter().fold(0, |level, &byte| level << 8 | i128::from(byte)))
+    };
     match (info.color_type, &clear_entries[..]) {
         (ColorType::Indexed, &[entry]) => description.nodata[0] = Some(Number::Integer(entry as _)),
         (ColorType::Grayscale, _) if !clear.is_empty() => {
-            let level = clear.iter().fold(0, |level, &byte| level << 8 | i128::from(byte));
-            description.nodata[0] = Number::Integer(level).fit(dtype);
+            description.nodata[0] = level(clear).fit(dtype);
         }
-        (kind, _) if !clear.is_empty() || kind.samples().is_multiple_of(2) => {
-            description.notices.push("its transparency is not applied as a mask".into());
+        (ColorType::Rgb, _) if !clear.is_empty() && clear.len().is_multiple_of(3) => {
+            let colour = clear.chunks(clear.len() / 3).map(level).collect();
+            description.add_mask(Mask::NodataValues(colour));
+        }
+        (kind, _) if kind.samples().is_multiple_of(2) => {
+            description.add_mask(Mask::Alpha(kind.samples() - 1));
+        }
+        _ if !clear.is_empty() => {
+            description.notices.push("the transparency of its palette is not applied".into());
         }
         _ => {}
     }
     if info.color_type == ColorType::Indexed {
         description.notices.push("it has a palette: the values are its indices".into());
     }
+    sidecars::read(path, &mut description);
 
     let mut whole = None;
     if info.interlaced {

@@ -10,8 +10,9 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, ValueHint
 use encoding_rs_io::DecodeReaderBytes;
 use selp::Precision;
 
-use crate::arguments::{Nodata, Setting, precision_parser};
-use crate::formats::Number;
+use crate::arguments::{Nodata, Selection, Setting, precision_parser};
+use crate::formats::table::Header;
+use crate::formats::{Number, ReadOptions};
 use crate::limits;
 
 /// PROGRAM.
@@ -20,7 +21,7 @@ pub struct ProgramArguments {
     #[command(flatten)]
     pub(super) parts: Parts,
 
-    /// An array for the program; bands count from 1
+    /// An array for the program; bands count from 1, and PATH:HEADING picks a table's column
     #[arg(short, long = "input", value_name = "NAME=PATH[:BAND]")]
     pub(super) inputs: Vec<OsString>,
 
@@ -28,7 +29,7 @@ pub struct ProgramArguments {
     #[arg(short, long = "scalar", value_name = "NAME=NUMBER")]
     pub(super) scalars: Vec<Setting<Number>>,
 
-    /// One row or column of numbers, for lookup(NAME, index)
+    /// One row or column of numbers, for lookup(NAME, index); PATH:HEADING picks a column
     #[arg(long = "table", value_name = "NAME=PATH")]
     pub(super) tables: Vec<OsString>,
 
@@ -43,13 +44,32 @@ pub struct ProgramArguments {
     /// The nodata of one input or of all, in place of the file's; `none` for no nodata
     #[arg(long, value_name = "[NAME=]VALUE", allow_hyphen_values = true)]
     pub(super) input_nodata: Vec<Setting<Nodata>>,
+
+    /// Take as nodata what a raster's mask, .msk file, alpha band or NODATA_VALUES leaves out
+    #[arg(long)]
+    pub(super) apply_masks: bool,
+
+    /// The line with the headings of one table or of all; `none` for none [default: by its looks]
+    #[arg(long, value_name = "[NAME=]LINE")]
+    pub(super) header: Vec<Setting<Header>>,
+}
+
+impl ProgramArguments {
+    /// How to read the input called `name`.
+    pub(super) fn read_options(&self, name: &str, selection: &Selection) -> ReadOptions {
+        ReadOptions {
+            heading: selection.heading.clone(),
+            header: Setting::find(&self.header, Some(name)).map(|setting| setting.value),
+            applies_masks: self.apply_masks,
+        }
+    }
 }
 
 /// SOURCE: a file, or a program's last statement.
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").args(["path", "expression", "file"]).required(true).multiple(true))]
 pub struct SourceArguments {
-    /// A file to read in place of a program: .tif, .npy, .png, .csv or .tsv
+    /// A file to read in place of a program: .tif, .npy, .png, .asc, .csv or .tsv; PATH:HEADING picks a column
     #[arg(value_name = "PATH[:BAND]", conflicts_with_all = ["expression", "file"])]
     #[arg(value_hint = ValueHint::FilePath)]
     pub(super) path: Option<OsString>,

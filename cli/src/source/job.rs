@@ -10,9 +10,9 @@ use selp::{Precision, Program, View, ViewMut};
 
 use super::ProgramArguments;
 use super::files::{Files, Input, read_table};
-use crate::arguments::{Nodata, Setting, named_path, split_band};
+use crate::arguments::{Nodata, Selection, Setting, named_path};
 use crate::device::DeviceChoice;
-use crate::formats::{Georeference, Number};
+use crate::formats::{Georeference, Number, ReadOptions, nodata};
 use crate::limits;
 use crate::report::{self, Progress};
 
@@ -28,6 +28,10 @@ const GPU_WORK: usize = 1 << 28;
 pub struct Scope {
     program: Program,
     pub inputs: Vec<Input>,
+    /// How many masks there are. The views of a piece are the inputs', and then theirs.
+    masks: usize,
+    /// A program that makes `values` nodata where `mask` is 0, whatever their type.
+    masking: Program,
     scalars: Vec<(String, Number)>,
     tables: Vec<(String, Array)>,
     pub precision: Option<Precision>,
@@ -35,12 +39,22 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// One input's piece, with its nodata.
-    pub fn input<'a>(&self, views: &[View<'a>], index: usize) -> Expr<'a> {
-        match self.inputs[index].nodata {
+    /// One input's piece, with its nodata and its mask.
+    pub fn input<'a>(&self, views: &[View<'a>], index: usize) -> Result<Expr<'a>> {
+        let values = match self.inputs[index].nodata {
             Some(nodata) => views[index].with_nodata(nodata),
             None => views[index].clone().expr(),
-        }
+        };
+        let Some(mask) = self.inputs[index].mask else { return Ok(values) };
+        let mask = views[self.inputs.len() + mask].clone().expr();
+        let bindings = Bindings::new().input("values", values).input("mask", mask);
+        Ok(self.masking.bind(&bindings)?.last().expr())
+    }
+
+    /// The type of each array that is read.
+    fn dtypes(&self) -> impl Iterator<Item = DType> {
+        let masks = std::iter::repeat_n(DType::U8, self.masks);
+        self.inputs.iter().map(|input| input.dtype).chain(masks)
     }
 
     /// The program over one piece. The first `channels` inputs share a name, which here means
@@ -52,8 +66,8 @@ impl Scope {
         channels: usize,
     ) -> Result<Layers<'a>> {
         let mut bindings = Bindings::new().zero_safe(self.zero_safe);
-        for index in (0..views.len()).filter(|&index| index == channel || index >= channels) {
-            bindings = bindings.input(&self.inputs[index].name, self.input(views, index));
+        for index in (0..self.inputs.len()).filter(|&index| index == channel || index >= channels) {
+            bindings = bindings.input(&self.inputs[index].name, self.input(views, index)?);
         }
         for (name, number) in &self.scalars {
             bindings = bindings.scalar(name, *number);
@@ -73,7 +87,7 @@ impl Scope {
 
     /// Empty arrays of the inputs' types. Binding them checks the program and gives its types.
     pub fn stand_ins(&self, device: &Device) -> Result<Vec<Array>> {
-        self.inputs.iter().map(|input| Ok(device.zeros_of(input.dtype, &[0])?)).collect()
+        self.dtypes().map(|dtype| Ok(device.zeros_of(dtype, &[0])?)).collect()
     }
 }
 
@@ -117,8 +131,9 @@ impl Job {
         ensure!(count <= limit, "there are {count} inputs, and the limit is {limit}");
         for text in &arguments.inputs {
             let (name, path) = named_path("-i", text)?;
-            let (path, band) = split_band(path.as_os_str())?;
-            inputs.push(files.input(name, &path, band)?);
+            let selection = Selection::parse(path.as_os_str())?;
+            let options = arguments.read_options(name, &selection);
+            inputs.push(files.input(name, &selection.path, selection.band, &options)?);
         }
         override_nodata(&mut inputs, &arguments.input_nodata)?;
         let (shape, georeference) = files.common_grid(&inputs)?;
@@ -129,6 +144,8 @@ impl Job {
         let mut scope = Scope {
             scalars: arguments.scalars.iter().map(scalar).collect::<Result<_>>()?,
             tables: Vec::new(),
+            masks: files.mask_count(),
+            masking: Program::parse("mask ? values : nodata")?,
             precision: arguments.precision,
             zero_safe: arguments.zero_safe,
             program,
@@ -138,11 +155,21 @@ impl Job {
         let device = choice.open(work / rayon::current_num_threads() >= GPU_WORK)?;
         for text in &arguments.tables {
             let (name, path) = named_path("--table", text)?;
-            let (dtype, bytes) = read_table(&path)?;
+            let selection = Selection::parse(path.as_os_str())?;
+            ensure!(
+                selection.band.is_none(),
+                "--table takes no band: PATH:=HEADING picks a column"
+            );
+            let options =
+                ReadOptions { applies_masks: false, ..arguments.read_options(name, &selection) };
+            let (dtype, bytes) = read_table(&selection.path, &options)?;
             let mut table = device.zeros_of(dtype, &[bytes.len() / dtype.size()])?;
             table.view_mut().copy_from_bytes(&bytes)?;
             scope.tables.push((name.into(), table));
         }
+        let inputs = scope.inputs.iter().map(|input| input.name.as_str());
+        let names: Vec<&str> = inputs.chain(scope.tables.iter().map(|(name, _)| &**name)).collect();
+        Setting::check_names(&arguments.header, "--header", "input", &names)?;
 
         let stand_ins = scope.stand_ins(&device)?;
         let views: Vec<View> = stand_ins.iter().map(|array| array.view()).collect();
@@ -167,7 +194,7 @@ impl Job {
             })?,
             Err(_) => PIECE_BYTES,
         };
-        let dtypes = self.scope.inputs.iter().map(|input| &input.dtype).chain(sink.dtypes);
+        let dtypes = self.scope.dtypes().chain(sink.dtypes.iter().copied());
         let bytes = dtypes.map(|dtype| dtype.size()).sum::<usize>() + sink.extra_bytes;
         let len = (budget / bytes.max(1)).max(1);
         let row = if let [_, .., row] = self.shape[..] { row.max(1) } else { 1 };
@@ -189,7 +216,7 @@ impl Job {
     ) -> Result<Timings> {
         let (len, piece_len) = (self.shape.iter().product(), self.piece_len(&sink)?);
         let Self { scope, files, device, .. } = self;
-        let dtypes: Vec<DType> = scope.inputs.iter().map(|input| input.dtype).collect();
+        let dtypes: Vec<DType> = scope.dtypes().collect();
         let mut timings = Timings::default();
         let Timings { reading, computing, writing } = &mut timings;
         let mut progress = sink.shows_progress.then(|| Progress::new(len as u64));
@@ -224,7 +251,7 @@ fn timed<R>(total: &mut Duration, work: impl FnOnce() -> R) -> R {
 fn override_nodata(inputs: &mut [Input], settings: &[Setting<Nodata>]) -> Result<()> {
     let names: Vec<&str> = inputs.iter().map(|input| input.name.as_str()).collect();
     Setting::check_names(settings, "--input-nodata", "input", &names)?;
-    for Input { name, dtype, nodata, .. } in inputs {
+    for Input { name, dtype, nodata: own, nodata_is_declared, .. } in inputs {
         let Some(Setting { value: Nodata(given), .. }) = Setting::find(settings, Some(name)) else {
             continue;
         };
@@ -232,7 +259,16 @@ fn override_nodata(inputs: &mut [Input], settings: &[Setting<Nodata>]) -> Result
             Some((number, None)) => report::warning(format_args!(
                 "--input-nodata does not apply to `{name}`: {dtype} cannot hold {number}"
             )),
-            fitted => *nodata = fitted.and_then(|(_, number)| number),
+            fitted => (*own, *nodata_is_declared) = (fitted.and_then(|(_, number)| number), false),
+        }
+        if let (DType::F32, &Some(typed)) = (*dtype, given)
+            && nodata::is_near_f32_extreme(typed.to_f64())
+            && (typed.to_f64() as f32).abs() != f32::MAX
+        {
+            let extreme = f32::MAX.copysign(typed.to_f64() as f32);
+            report::note(format_args!(
+                "--input-nodata {typed} matches only that value: the extreme of f32 is {extreme:e}"
+            ));
         }
     }
     Ok(())

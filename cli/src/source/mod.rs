@@ -14,7 +14,7 @@ use selp::{Bindings, DType, Device, Expr, Formula, Program, View};
 pub use self::arguments::{Filter, ProgramArguments, SourceArguments};
 use self::files::Files;
 pub use self::job::{Job, PIECE_BYTES_VARIABLE, Scope, Sink};
-use crate::arguments::split_band;
+use crate::arguments::Selection;
 use crate::device::DeviceChoice;
 use crate::{limits, report};
 
@@ -81,7 +81,7 @@ impl Picker {
                 truth.bind(&Bindings::new().input("c", last.expr()))?.last().expr().into_typed()
             };
             Ok(Channel {
-                values: if as_stored { scope.input(views, index) } else { value.expr() },
+                values: if as_stored { scope.input(views, index)? } else { value.expr() },
                 condition: self.truth.as_ref().map(truth).transpose()?.map(|c| c.fill(false)),
             })
         };
@@ -99,8 +99,10 @@ impl Source {
         let (mut files, mut channels) = (Files::default(), Vec::new());
         let mut parts = arguments.program.parts.read()?;
         if let Some(text) = &arguments.path {
-            let (path, band) = split_band(text)?;
-            let bands: Vec<_> = match files.bands(&path)? {
+            let selection = Selection::parse(text)?;
+            let reading = arguments.program.read_options(VALUE_NAME, &selection);
+            let Selection { path, band, .. } = selection;
+            let bands: Vec<_> = match files.bands(&path, &reading)? {
                 bands @ 2.. if options.every_band && band.is_none() => {
                     (1..=bands).map(Some).collect()
                 }
@@ -114,7 +116,7 @@ impl Source {
                 limits::CHANNELS
             );
             for band in bands {
-                channels.push(files.input(VALUE_NAME, &path, band)?);
+                channels.push(files.input(VALUE_NAME, &path, band, &reading)?);
             }
             parts.push((String::new(), VALUE_NAME.into()));
         }

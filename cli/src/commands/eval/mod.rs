@@ -18,7 +18,7 @@ use crate::arguments::{Nodata, Setting};
 use crate::device::DeviceChoice;
 use crate::formats::digits;
 use crate::source::{Job, ProgramArguments, Sink, rounding_warning};
-use crate::{limits, report, staging};
+use crate::{limits, report, sidecars, staging};
 
 /// Run a program, and write its results
 #[derive(clap::Args)]
@@ -73,7 +73,7 @@ pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     }
     let opened = start.elapsed();
 
-    let dtypes: Vec<DType> = outputs.iter().map(|output| output.dtype).collect();
+    let dtypes: Vec<DType> = outputs.iter().map(Output::written_dtype).collect();
     let block_rows: Vec<usize> = writers.iter().filter_map(|writer| writer.block_rows()).collect();
     let write = &mut |pieces: &[&[u8]]| {
         writers.par_iter_mut().enumerate().try_for_each(|(index, writer)| {
@@ -110,8 +110,7 @@ pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     for (writer, output) in writers.into_iter().zip(&outputs) {
         writer.finish().with_context(|| output.failure())?;
     }
-    staging::commit(staged)?;
-    outputs.iter().for_each(Output::warn_of_stale_companions);
+    sidecars::commit(staged, job.georeference.as_ref())?;
     for (warning, count) in warnings.into_iter().filter(|(_, count)| *count > 0) {
         report::warning(format_args!("{}: {warning}", report::counted(count, "value")));
     }

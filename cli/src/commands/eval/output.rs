@@ -5,21 +5,24 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use selp::{DType, Expr, Formula, Layer, Layers};
+use selp::{DType, Expr, Formula, Layer, Layers, select};
 
 use super::Arguments;
 use super::types::Type;
-use crate::arguments::{Nodata, Setting, expand_home, split_name};
+use crate::arguments::{Nodata, Setting, expand_home, is_name, split_name};
 use crate::formats::{self, Format, Number, Writer};
 use crate::report;
 use crate::source::{Job, Scope};
 use crate::staging::StagedFile;
 
+/// Stands for nodata on its way to text, among integers that are widened to make room for it.
+const WIDENED_NODATA: i64 = i64::MIN;
+
 pub struct Output {
     pub path: PathBuf,
     /// The layer's name. Only the last can have none.
     pub name: Option<String>,
-    pub dtype: DType,
+    dtype: DType,
     format: Format,
     nodata: Option<Number>,
     /// Whether `--nodata` was given.
@@ -49,6 +52,8 @@ impl Output {
             Some(Nodata(Some(number))) => Some(number.fit(dtype).with_context(|| {
                 format!("{} is {dtype}, which cannot hold the nodata {number}", path.display())
             })?),
+            // No input's nodata, which a result could equal, is needed where text has `NA`.
+            None if expr.may_be_nodata() && format.is_text() => Some(farthest_nodata(dtype)),
             None if expr.may_be_nodata() => Some(default_nodata(expr.dtype(), dtype, scope)),
             Some(Nodata(None)) | None => None,
         };
@@ -56,6 +61,17 @@ impl Output {
         let output = Self { path, name, dtype, format, nodata, nodata_is_given };
         let _ = output.encode(&expr, &mut BTreeMap::new()).with_context(|| output.failure())?;
         Ok(output)
+    }
+
+    /// Whether integers go to text as i64, so that `NA` takes the place of none of them.
+    fn is_widened(&self) -> bool {
+        let writes_na = self.format.is_text() && self.nodata.is_some() && !self.nodata_is_given;
+        writes_na && self.dtype.is_integer() && self.dtype.size() < size_of::<i64>()
+    }
+
+    /// The type that the writer is given.
+    pub fn written_dtype(&self) -> DType {
+        if self.is_widened() { DType::I64 } else { self.dtype }
     }
 
     pub fn failure(&self) -> String {
@@ -68,12 +84,13 @@ impl Output {
 
     pub fn create(&self, file: &StagedFile, job: &Job) -> Result<Box<dyn Writer>> {
         // Text has a word for nodata, unless a number is asked for.
-        let as_number = self.nodata_is_given && matches!(self.format, Format::Csv | Format::Tsv);
+        let as_number = self.nodata_is_given && self.format.is_text();
+        let widened = self.is_widened().then_some(Number::Integer(WIDENED_NODATA.into()));
         let layer = formats::Layer {
             name: self.name.as_deref().unwrap_or_default(),
-            dtype: self.dtype,
+            dtype: self.written_dtype(),
             shape: &job.shape,
-            nodata: self.nodata.filter(|_| !as_number),
+            nodata: widened.or(self.nodata).filter(|_| !as_number),
             georeference: job.georeference.as_ref(),
         };
         crate::writers::create(self.format, file.handle()?, &layer)
@@ -86,6 +103,12 @@ impl Output {
         watched: &mut BTreeMap<String, Expr<'a, bool>>,
     ) -> Result<Expr<'a>> {
         let encoded = expr.encode(self.dtype, self.nodata.map(Into::into))?;
+        if let Some(nodata) = self.nodata.filter(|_| self.is_widened()) {
+            let wide = encoded.values.encode(DType::I64, None)?.values.into_typed::<i64>()?;
+            let marked = wide.clone().with_nodata(nodata).fill(WIDENED_NODATA);
+            let valid = encoded.collisions.map(|is_valid| select(is_valid, wide, &marked));
+            return Ok(valid.unwrap_or(marked).into_any());
+        }
         let mut watch = |cause: Option<Expr<'a, bool>>, warning: &str| {
             watched.extend(
                 cause.map(|cause| (format!("in {}, {warning}", self.path.display()), cause)),
@@ -103,16 +126,6 @@ impl Output {
         }
         Ok(encoded.values)
     }
-
-    /// GDAL prefers what such files say to what the new one does.
-    pub fn warn_of_stale_companions(&self) {
-        for suffix in [".aux.xml", ".ovr", ".msk"].iter().filter(|_| self.format == Format::Tiff) {
-            let companion = formats::beside(&self.path, suffix);
-            if companion.exists() {
-                report::warning(format_args!("{} is out of date: delete it", companion.display()));
-            }
-        }
-    }
 }
 
 /// Reads `[NAME=]PATH`. A mistyped name is an error, not the start of a file's name.
@@ -123,15 +136,35 @@ fn pick_layer<'l, 'a>(text: &OsStr, layers: &'l Layers<'a>) -> Result<(&'l Layer
         Some((Err(error), _)) if !whole.parent().is_some_and(Path::is_dir) => {
             Err(anyhow!("{error}\n  If the `=` is part of the path, write -o ./{}", text.display()))
         }
-        _ => Ok((layers.last(), whole.into())),
+        _ => {
+            warn_of_several_names(&text.to_string_lossy());
+            Ok((layers.last(), whole.into()))
+        }
     }
 }
 
-/// NaN for a float. An integer keeps the nodata of an input of its own type, or else takes the
-/// value farthest from 0.
-fn default_nodata(computed: DType, stored: DType, scope: &Scope) -> Number {
+/// `-o r,g,b=rgb.tif` looks as if it wrote three bands.
+fn warn_of_several_names(text: &str) {
+    let Some((names, path)) = text.split_once('=') else { return };
+    let names: Vec<&str> = names.split(',').map(str::trim).collect();
+    if names.len() > 1 && names.iter().all(|name| is_name(name)) {
+        report::warning(format_args!(
+            "-o {text} is one file with an odd name, and holds only the last statement: \
+             to write several bands, use -e 'stack({})' -o {path}",
+            names.join(", ")
+        ));
+    }
+}
+
+/// NaN for a float, and the value farthest from 0 for an integer.
+fn farthest_nodata(stored: DType) -> Number {
     let Some((least, greatest)) = stored.integer_range() else { return Number::Real(f64::NAN) };
-    let mut alike = scope.inputs.iter().filter(|input| input.dtype == stored && computed == stored);
-    let extreme = Number::Integer(if least < 0 { least } else { greatest });
-    alike.find_map(|input| input.nodata).unwrap_or(extreme)
+    Number::Integer(if least < 0 { least } else { greatest })
+}
+
+/// An integer keeps the nodata of an input of its own type.
+fn default_nodata(computed: DType, stored: DType, scope: &Scope) -> Number {
+    let is_kept = stored.is_integer() && computed == stored;
+    let mut alike = scope.inputs.iter().filter(|input| is_kept && input.dtype == stored);
+    alike.find_map(|input| input.nodata).unwrap_or(farthest_nodata(stored))
 }

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 use selp::DType;
 
 use super::cell::Cell;
-use super::lines::{Rows, find_separator};
+use super::lines::{Dialect, Rows, find_separator};
 use super::survey::{Survey, holds_values};
-use crate::formats::{BandBuffer, Description, Format, Number, Reader};
+use crate::formats::{BandBuffer, Description, Format, Number, ReadOptions, Reader};
 
 struct GridReader {
     file: File,
-    separator: u8,
+    dialect: Dialect,
     mark: char,
     dtype: DType,
     first_line: usize,
@@ -23,22 +23,36 @@ struct GridReader {
     next_row: usize,
 }
 
-pub fn open_grid(file: File, format: Format) -> Result<(Description, Box<dyn Reader>)> {
+pub fn open_grid(
+    file: File,
+    format: Format,
+    options: &ReadOptions,
+) -> Result<(Description, Box<dyn Reader>)> {
     let separator = find_separator(&file, format)?;
-    let (survey, mut notices) = (Survey::of(&file, separator)?, Vec::new());
-    let columns = survey.conclude(separator, &mut notices)?;
+    let examine = |has_truths| {
+        let (dialect, mut notices) = (Dialect { separator, has_truths }, Vec::new());
+        let survey = Survey::of(|| Rows::new(&file, dialect), options)?;
+        let columns = survey.conclude(separator, &mut notices)?;
+        let whole =
+            survey.whole_types(&columns).find(|&dtype| (dtype == DType::Bool) == has_truths);
+        ensure!(whole.is_some() || !has_truths, "it holds more than conditions");
+        anyhow::Ok((dialect, survey, columns, whole, notices))
+    };
+    // Beside columns of numbers, those of `True` and `False` are text.
+    let (dialect, survey, columns, whole, mut notices) =
+        examine(false).or_else(|error| examine(true).map_err(|_| error))?;
     let shape =
         if columns.len() == 1 { vec![survey.rows] } else { vec![survey.rows, columns.len()] };
-    let dtype = survey.element_type(&columns);
+    let dtype = whole.filter(|_| !survey.has_gaps(&columns)).unwrap_or(DType::F64);
     let nodata = vec![survey.has_gaps(&columns).then_some(Number::Real(f64::NAN))];
     let reader = GridReader {
-        rows: Rows::new(&file, separator)?,
-        first_line: survey.first_line,
+        rows: Rows::new(&file, dialect)?,
+        first_line: survey.first.line,
         cells_per_row: survey.width(),
         mark: survey.evidence.decimal_mark(separator, &mut notices)?,
         next_row: 0,
         file,
-        separator,
+        dialect,
         dtype,
         columns,
     };
@@ -53,7 +67,7 @@ impl Reader for GridReader {
         let (width, size) = (self.columns.len(), self.dtype.size());
         let wanted = elements.start / width..elements.end / width;
         if wanted.start < self.next_row {
-            (self.rows, self.next_row) = (Rows::new(&self.file, self.separator)?, 0);
+            (self.rows, self.next_row) = (Rows::new(&self.file, self.dialect)?, 0);
         }
         while self.next_row < wanted.end {
             let row = self.rows.next_row()?.context(CHANGED)?;

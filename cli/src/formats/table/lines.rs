@@ -14,18 +14,19 @@ use crate::limits;
 /// How many lines are looked at to choose the separator, unless they are very long.
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 20;
+const SEPARATORS: &[u8] = b" |\t;,";
 
 /// The lines of a file, in UTF-8 wherever it matters. A quoted line break does not end one.
-struct Lines {
+pub struct Lines {
     input: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     next_number: usize,
     /// Whether a second CR, taken in the hope of an LF, ended a line of its own.
     owes_blank_line: bool,
 }
 
 impl Lines {
-    fn new(mut file: &File) -> Result<Self> {
+    pub fn new(mut file: &File) -> Result<Self> {
         let mut start = Vec::new();
         file.rewind()?;
         file.take(4).read_to_end(&mut start)?;
@@ -42,7 +43,7 @@ impl Lines {
     }
 
     /// Reads a line into `bytes`, and gives its number.
-    fn advance(&mut self) -> Result<Option<usize>> {
+    pub fn advance(&mut self) -> Result<Option<usize>> {
         let number = self.next_number;
         self.bytes.clear();
         if std::mem::take(&mut self.owes_blank_line) {
@@ -90,6 +91,19 @@ impl Lines {
         }
     }
 
+    /// Refuses a line before the memory for its cells is taken.
+    fn check_cells(&self, number: usize, separator: u8) -> Result<()> {
+        let separators = || self.bytes.iter().filter(|&&byte| byte == separator).count();
+        ensure!(
+            self.bytes.len() < limits::LINE_CELLS
+                || separator == b' '
+                || separators() < limits::LINE_CELLS,
+            "line {number} has more cells than the limit of {}",
+            limits::LINE_CELLS
+        );
+        Ok(())
+    }
+
     fn skip(&mut self, byte: u8) -> Result<bool> {
         let is_next = self.input.fill_buf()?.first() == Some(&byte);
         self.input.consume(usize::from(is_next));
@@ -104,8 +118,10 @@ pub struct Row {
     pub line: usize,
     /// Whether the line begins with `#`, which is not part of its first cell.
     pub comment: bool,
+    pub starts_quoted: bool,
+    pub ends_quoted: bool,
     text: String,
-    ends: Vec<usize>,
+    ends: Vec<u32>,
 }
 
 impl Row {
@@ -114,13 +130,18 @@ impl Row {
         self.ends.len()
     }
 
+    /// How many cells there are, without the empty ones at the end.
+    pub fn filled_len(&self) -> usize {
+        (0..self.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1)
+    }
+
     pub fn cells(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|column| self.cell(column))
     }
 
     pub fn cell(&self, column: usize) -> &str {
         let start = column.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start..self.ends[column]]
+        &self.text[start as usize..self.ends[column] as usize]
     }
 
     pub fn is_blank(&self) -> bool {
@@ -154,28 +175,50 @@ impl Row {
     }
 }
 
+/// The digit for `True` or `False`, in any letter case.
+fn truth(word: &[u8]) -> Option<&'static str> {
+    let digits = [("false", "0"), ("true", "1")];
+    digits.into_iter().find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes())).map(|it| it.1)
+}
+
+/// Whether a line starts with a spreadsheet's error value, such as `#NAME?`, `#WERT!` or `#N/A`.
+fn starts_with_error(line: &[u8]) -> bool {
+    let cell = line.split(|byte| b",;\t |".contains(byte)).next().unwrap_or_default();
+    let is_shouted = matches!(cell, [b'#', b'A'..=u8::MAX, .., b'!' | b'?']);
+    (is_shouted || cell.starts_with(b"#N/") || cell.starts_with(b"#DIV/") || cell == b"#NV")
+        && !cell.iter().any(u8::is_ascii_lowercase)
+}
+
+/// How a file spells its cells.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub separator: u8,
+    /// Whether `True` and `False` are 1 and 0, and not text.
+    pub has_truths: bool,
+}
+
 /// Cuts lines at one separator. A space stands for any run of spaces and tabs.
 struct Splitter {
     separator: u8,
+    has_truths: bool,
     parser: csv_core::Reader,
     unquoted: Vec<u8>,
 }
 
 impl Splitter {
-    fn new(separator: u8) -> Self {
+    fn new(Dialect { separator, has_truths }: Dialect) -> Self {
         let parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
-        Self { separator, parser, unquoted: Vec::new() }
+        Self { separator, has_truths, parser, unquoted: Vec::new() }
     }
 
     fn split(&mut self, line: &[u8], row: &mut Row) {
         row.text.clear();
         row.ends.clear();
-        // Excel's error values begin with `#` too.
-        let errors: [&[u8]; 5] = [b"#N/A", b"#DIV/", b"#VALUE!", b"#REF!", b"#NUM!"];
-        let trimmed = line.trim_ascii_start();
-        row.comment =
-            trimmed.starts_with(b"#") && !errors.iter().any(|error| trimmed.starts_with(error));
-        let mut rest = if row.comment { &trimmed[1..] } else { line };
+        let trimmed = line.trim_ascii();
+        row.comment = trimmed.starts_with(b"#") && !starts_with_error(trimmed);
+        (row.starts_quoted, row.ends_quoted) =
+            (trimmed.starts_with(b"\""), trimmed.ends_with(b"\""));
+        let mut rest = if row.comment { &line.trim_ascii_start()[1..] } else { line };
         if rest.iter().all(|&byte| byte == b' ' || byte == b'\t' && self.separator != b'\t') {
             return;
         }
@@ -191,8 +234,10 @@ impl Splitter {
             }
             let cell = String::from_utf8_lossy(&self.unquoted[..written]);
             let mut push = |cell: &str| {
-                row.text.push_str(cell.trim().trim_matches('"'));
-                row.ends.push(row.text.len());
+                let cell = cell.trim().trim_matches('"');
+                let digit = self.has_truths.then(|| truth(cell.as_bytes())).flatten();
+                row.text.push_str(digit.unwrap_or(cell));
+                row.ends.push(row.text.len() as u32);
             };
             match self.separator {
                 b' ' => cell.split('\t').filter(|cell| !cell.is_empty()).for_each(push),
@@ -213,13 +258,14 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(file: &File, separator: u8) -> Result<Self> {
-        let (lines, splitter) = (Lines::new(file)?, Splitter::new(separator));
+    pub fn new(file: &File, dialect: Dialect) -> Result<Self> {
+        let (lines, splitter) = (Lines::new(file)?, Splitter::new(dialect));
         Ok(Self { lines, splitter, row: Row::default() })
     }
 
     pub fn next_row(&mut self) -> Result<Option<&Row>> {
         let Some(line) = self.lines.advance()? else { return Ok(None) };
+        self.lines.check_cells(line, self.splitter.separator)?;
         self.row.line = line;
         self.splitter.split(&self.lines.bytes, &mut self.row);
         Ok(Some(&self.row))
@@ -229,14 +275,22 @@ impl Rows {
 /// The separator that makes the most lines into clean rows of numbers.
 pub fn find_separator(file: &File, format: Format) -> Result<u8> {
     let (mut lines, mut sample, mut bytes) = (Lines::new(file)?, Vec::new(), 0);
-    while sample.len() < SAMPLE_LINES && bytes < SAMPLE_BYTES && lines.advance()?.is_some() {
-        if lines.bytes.iter().any(u8::is_ascii_digit) && !lines.bytes.starts_with(b"#") {
+    while sample.len() < SAMPLE_LINES
+        && bytes < SAMPLE_BYTES
+        && let Some(number) = lines.advance()?
+    {
+        SEPARATORS.iter().try_for_each(|&separator| lines.check_cells(number, separator))?;
+        let mut words = lines.bytes.split(|byte| !byte.is_ascii_alphabetic());
+        let has_values =
+            lines.bytes.iter().any(u8::is_ascii_digit) || words.any(|word| truth(word).is_some());
+        if has_values && !lines.bytes.starts_with(b"#") {
             bytes += lines.bytes.len();
             sample.push(lines.bytes.clone());
         }
     }
     let score = |&separator: &u8| {
-        let (mut splitter, mut row) = (Splitter::new(separator), Row::default());
+        let (mut splitter, mut row) =
+            (Splitter::new(Dialect { separator, has_truths: true }), Row::default());
         let (mut clean, mut parted, mut numbers) = (0, 0, 0);
         for line in &sample {
             splitter.split(line, &mut row);
@@ -252,5 +306,5 @@ pub fn find_separator(file: &File, format: Format) -> Result<u8> {
         (decisive, clean, separator == b'\t' && format == Format::Tsv, common, numbers)
     };
     // Of equals, the last wins.
-    Ok(b" |\t;,".iter().copied().max_by_key(score).unwrap_or(b','))
+    Ok(SEPARATORS.iter().copied().max_by_key(score).unwrap_or(b','))
 }

@@ -5,11 +5,15 @@
 
 mod cell;
 mod columns;
+pub mod esri;
 mod grid;
+mod header;
 mod lines;
+mod preamble;
 mod survey;
 mod write;
 
 pub use columns::read_columns;
 pub use grid::open_grid;
+pub use header::Header;
 pub use write::{GridWriter, Printer};

@@ -1,34 +1,58 @@
 //! The first pass over a grid: where its values are, and what type holds them.
 
-use std::fs::File;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 use selp::DType;
 
 use super::cell::{Cell, Evidence};
+use super::header::{self, Header};
 use super::lines::{Row, Rows};
-use crate::formats::Number;
+use super::preamble::{Comments, Preamble};
+use crate::formats::{Number, ReadOptions};
 use crate::report::counted;
 
-/// What a column has held so far.
-#[derive(Clone, Default)]
+/// The types for whole numbers. A grid takes the first that holds them all.
+const WHOLE_TYPES: [DType; 4] = [DType::Bool, DType::I32, DType::I64, DType::U64];
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Role {
+    #[default]
+    Values,
+    /// It has a heading, and nothing but text under it.
+    Labels,
+    /// It is the first, and the only one without a heading.
+    Index,
+    /// Another column is picked.
+    Unwanted,
+}
+
+/// What a column has held so far. There may be millions, so this is small.
+#[derive(Clone, Copy, Default)]
 struct Column {
+    role: Role,
     has_values: bool,
     has_gaps: bool,
-    /// The first row's cell, while the column has a heading and nothing but text under it.
-    label: Option<String>,
+    /// For each of [`WHOLE_TYPES`], whether a value lies outside it.
+    exceeds: [bool; 4],
 }
 
 #[derive(Default)]
 pub struct Survey {
-    pub first_line: usize,
     pub rows: usize,
     pub evidence: Evidence,
-    /// The last line with text above the values, and how many there were.
-    header: Option<Row>,
-    headings: usize,
-    /// The cells in the last such line that had more text than a title has.
-    headed_width: Option<usize>,
+    /// The first row of values.
+    pub first: Row,
+    /// Where the header is, by `--header` or by the heading that is picked.
+    given: Option<Header>,
+    /// Whether `--header` said so.
+    is_stated: bool,
+    /// The cell of the header that has the heading.
+    picked: Option<usize>,
+    preamble: Preamble,
+    comments: Comments,
+    /// Whether each row starts with a name for which the header has no cell.
+    has_row_names: bool,
     columns: Vec<Column>,
     /// The first line since the last row that might be blank or might be missing values.
     gap: Option<usize>,
@@ -36,14 +60,6 @@ pub struct Survey {
     has_gap_above: bool,
     /// What the first column counts the rows from, if it does.
     index_from: Option<usize>,
-    has_reals: bool,
-    extremes: (i128, i128),
-}
-
-/// Whether a row is what pandas writes above columns without names: `,0,1,2`.
-fn numbers_the_columns(row: &Row) -> bool {
-    let counts = row.cells().skip(1).enumerate().all(|(index, cell)| cell.parse() == Ok(index));
-    row.len() > 2 && row.cell(0).is_empty() && counts
 }
 
 /// Whether a row is `""`, as pandas writes a missing value in a single column.
@@ -57,19 +73,28 @@ pub fn holds_values(row: &Row, width: usize) -> bool {
 }
 
 impl Survey {
-    pub fn of(file: &File, separator: u8) -> Result<Self> {
+    /// `start` gives the rows from the top of the file, each time that it is called.
+    pub fn of(start: impl Fn() -> Result<Rows>, options: &ReadOptions) -> Result<Self> {
+        let find = |heading| header::find(start()?, heading, options.header);
+        let (line, picked) = options.heading.as_deref().map(find).transpose()?.unzip();
+        let (given, is_stated) =
+            (line.map(Header::Line).or(options.header), options.header.is_some());
         let take = |trusts_header| {
-            let (mut rows, mut survey) = (Rows::new(file, separator)?, Self::default());
+            let (mut rows, mut survey) =
+                (start()?, Self { given, is_stated, picked, ..Self::default() });
             while let Some(row) = rows.next_row()? {
                 survey.visit(row, trusts_header)?;
             }
             anyhow::Ok(survey)
         };
+        if given.is_some() {
+            return take(true);
+        }
         // What seemed a header over labelled rows may be a preamble, such as `year,2020`.
         take(true).or_else(|error| {
             let skips_no_row = |survey: &Self| {
                 let could_be_row = |row: &Row| row.len() == survey.width() && row.has_numbers();
-                survey.has_values() && !survey.header.as_ref().is_some_and(could_be_row)
+                survey.has_values() && !survey.preamble.header.as_ref().is_some_and(could_be_row)
             };
             take(false).ok().filter(skips_no_row).ok_or(error)
         })
@@ -85,41 +110,28 @@ impl Survey {
     }
 
     fn heading(&self, column: usize) -> Option<&str> {
-        self.header.as_ref().filter(|row| row.len() == self.width()).map(|row| row.cell(column))
+        let (header, shift) = (self.preamble.header.as_ref()?, usize::from(self.has_row_names));
+        (header.len() + shift == self.width())
+            .then(|| column.checked_sub(shift).map_or("", |cell| header.cell(cell)))
     }
 
-    /// Whether a row under a header has a number, or has a label and then a gap or a mistake.
-    fn fits_header(&self, row: &Row) -> bool {
-        let lacks_word = |column| {
-            self.header
-                .as_ref()
-                .is_some_and(|header| header.len() == row.len() && !header.cell(column).is_empty())
-                && !Cell::is_word(row.cell(column))
-        };
-        self.headed_width == Some(row.len())
-            && !row.comment
-            && (row.has_numbers() || Cell::is_word(row.cell(0)) && (1..row.len()).any(lacks_word))
-    }
-
-    /// With `trusts_header`, a row that fits the header is one of values, however much is text.
     fn visit(&mut self, row: &Row, trusts_header: bool) -> Result<()> {
-        if !self.has_values() && !row.is_blank() {
-            let pandas = self.header.is_none() && numbers_the_columns(row);
-            if pandas || !(row.looks_like_data() || trusts_header && self.fits_header(row)) {
-                let (header, headings) =
-                    (Some(row.clone()), self.headings + usize::from(!row.comment));
-                let is_title = row.cells().filter(|cell| !cell.is_empty()).count() < 2;
-                let headed_width = if is_title { self.headed_width } else { Some(row.len()) };
-                *self = Self { header, headings, headed_width, ..Self::default() };
-                return Ok(());
-            }
+        let is_above = matches!(self.given, Some(Header::Line(line)) if row.line <= line);
+        if !is_above {
+            self.comments.visit(row, self.rows > 0);
+        }
+        let has_begun = if self.given.is_some() { self.rows > 0 } else { self.has_values() };
+        if !has_begun && !row.is_blank() && self.preamble.takes(row, self.given, trusts_header) {
+            (self.rows, self.gap, self.has_gap_above) = (0, None, false);
+            self.columns.clear();
+            return Ok(());
         }
         if self.rows == 0 {
-            if !holds_values(row, 1) {
-                self.has_gap_above |= !row.comment && row.len() > 1;
+            if is_above || !holds_values(row, 1) {
+                self.has_gap_above |= !is_above && !row.comment && row.len() > 1;
                 return Ok(());
             }
-            self.begin(row);
+            self.begin(row)?;
         }
         if holds_values(row, self.width()) {
             return self.visit_values(row);
@@ -130,18 +142,50 @@ impl Survey {
         Ok(())
     }
 
-    fn begin(&mut self, first: &Row) {
-        (self.first_line, self.columns) = (first.line, vec![Column::default(); first.len()]);
-        self.index_from = first.cell(0).parse().ok().filter(|&start| start <= 1);
-        for (column, text) in first.cells().enumerate() {
-            if self.heading(column).is_some() && Cell::classify(text) == Cell::Text {
-                self.columns[column].label = Some(text.into());
-            }
+    /// Gives each column its role, by the first row and the header.
+    fn begin(&mut self, first: &Row) -> Result<()> {
+        let (header, width) = (self.preamble.header.as_ref(), first.len());
+        if let Some(Header::Line(line)) = self.given {
+            ensure!(header.is_some_and(|row| row.line == line), "line {line} has no headings");
         }
+        self.has_row_names = header.is_some_and(|header| {
+            let is_named = self.is_stated && !first.cell(width - 1).is_empty()
+                || Cell::is_word(first.cell(0)) && header.line + 1 == first.line;
+            header::has_quoted_row_name(header, first) || header.len() + 1 == width && is_named
+        });
+        (self.first, self.columns) = (first.clone(), vec![Column::default(); width]);
+        self.index_from = first.cell(0).parse().ok().filter(|&start| start <= 1);
+
+        let shift = usize::from(self.has_row_names);
+        if let Some((header, picked)) = header.zip(self.picked) {
+            ensure!(
+                picked + shift < width
+                    && (header.len() + shift >= width || first.filled_len() <= header.len()),
+                "line {} has {}, but line {} has {}",
+                header.line,
+                counted(header.len() as u64, "heading"),
+                first.line,
+                counted(width as u64, "cell")
+            );
+        }
+        let is_headed = |column| self.heading(column).is_some_and(|text| !text.is_empty());
+        let has_index = self.heading(0) == Some("")
+            && !self.preamble.heads_first_column(width)
+            && (1..width).all(|column| is_headed(column) || first.cell(column).is_empty());
+        let takes_labels = self.heading(0).is_some() || self.given.is_some();
+        for (index, (column, text)) in self.columns.iter_mut().zip(first.cells()).enumerate() {
+            column.role = match index {
+                _ if self.picked.is_some_and(|picked| picked + shift != index) => Role::Unwanted,
+                _ if takes_labels && Cell::classify(text) == Cell::Text => Role::Labels,
+                0 if has_index && width > 1 => Role::Index,
+                _ => Role::Values,
+            };
+        }
+        Ok(())
     }
 
     fn visit_values(&mut self, row: &Row) -> Result<()> {
-        let (line, first_line, width) = (row.line, self.first_line, self.width());
+        let (line, first_line, width) = (row.line, self.first.line, self.width());
         if let Some(gap) = self.gap {
             bail!(
                 "line {gap} has no values, and may be a blank row or a row of missing ones: \
@@ -156,23 +200,23 @@ impl Survey {
         self.index_from =
             self.index_from.filter(|from| row.cell(0).parse() == Ok(from + self.rows));
         self.rows += 1;
+        if self.columns.iter().any(|column| column.role != Role::Values) {
+            row.refuse_summary()?;
+        }
         for (index, (text, column)) in row.cells().zip(&mut self.columns).enumerate() {
-            if let Some(label) = &column.label {
-                row.refuse_summary()?;
+            match column.role {
+                Role::Values => column.add(self.evidence.examine(text, line, index)?),
                 // Above a number, the first row's text was a mistake and no label.
-                if Cell::classify(text).value('.').is_some() {
-                    self.evidence.examine(label, first_line, index)?;
+                Role::Labels if Cell::classify(text).value('.').is_some() => {
+                    self.evidence.examine(self.first.cell(index), first_line, index)?;
                 }
-                continue;
-            }
-            let cell = self.evidence.examine(text, line, index)?;
-            column.has_values |= cell != Cell::Empty;
-            match cell {
-                Cell::Empty | Cell::Missing => column.has_gaps = true,
-                Cell::Plain(Number::Integer(value)) => {
-                    self.extremes = (self.extremes.0.min(value), self.extremes.1.max(value));
+                // It can still show which mark is the decimal one.
+                Role::Index | Role::Unwanted
+                    if matches!(Cell::classify(text), Cell::Marked(..)) =>
+                {
+                    self.evidence.examine(text, line, index)?;
                 }
-                _ => self.has_reals = true,
+                _ => {}
             }
         }
         Ok(())
@@ -180,59 +224,116 @@ impl Survey {
 
     /// The columns of the array, once every row is visited. What is left out goes in `notices`.
     pub fn conclude(&self, separator: u8, notices: &mut Vec<String>) -> Result<Vec<usize>> {
-        let Self { first_line, columns, .. } = self;
-        if let Some(header) = self.header.as_ref().filter(|row| !row.comment && row.len() == 1) {
-            let pairs_of_integers = separator == b',' && self.width() == 2 && !self.has_reals;
+        let first_line = self.first.line;
+        if let Some(header) = self.preamble.header.as_ref().filter(|row| !row.comment) {
+            let are_whole = !self.columns.iter().any(Column::has_reals);
             ensure!(
-                !pairs_of_integers || header.line + 1 < *first_line,
+                (header.len(), self.width(), separator) != (1, 2, b',')
+                    || !are_whole
+                    || header.line + 1 < first_line
+                    || self.first.starts_quoted && self.has_row_names
+                    || self.columns[0].role == Role::Labels,
                 "line {} names one column, so the commas below it may be decimal commas: \
                  name both columns, or use decimal points",
                 header.line
             );
         }
-        if let Some(header) = self.header.as_ref().filter(|_| self.headings > 1) {
-            let heading = header.cells().take(8).collect::<Vec<_>>().join(" ");
-            let heading: String = heading.trim().chars().take(40).collect();
-            notices.push(format!("its values start on line {first_line}, under {heading:?}"));
-        }
+        self.preamble.add_notices(&self.first, self.is_stated, notices);
+        notices.extend(self.doubt().filter(|_| self.given.is_none()));
+        notices.extend(self.comments.notice(self.width()));
         if self.has_gap_above {
             notices.push(format!("the empty rows above line {first_line} are left out"));
         }
         if let Some(line) = self.gap.filter(|_| self.width() > 1) {
             notices.push(format!("the empty rows from line {line} on are left out"));
         }
+        let kept = self.kept_columns(notices);
+        ensure!(kept.iter().any(|&column| self.columns[column].has_values), "it holds no numbers");
+        Ok(kept)
+    }
 
+    /// The notice for a first row or column that is read as values, and may be none.
+    fn doubt(&self) -> Option<String> {
+        let header = self.preamble.header.as_ref().filter(|row| !row.comment);
+        // Many a single column starts with 0, but one of reals would spell it `0.0`.
+        let could_be_headed = self.width() > 1 || self.columns.iter().any(Column::has_reals);
+        if self.heading(0).is_some() || self.rows == 0 {
+            return None;
+        }
+        let short = header.filter(|row| {
+            (row.line + 1, row.len() + 1) == (self.first.line, self.first.filled_len())
+                && (row.len() > 1 || self.index_from.is_some())
+        });
+        let of_column = short.map(|Row { line, .. }| {
+            format!(
+                "line {line} has one cell fewer than the rows, so column 1 may name them: \
+                 it is read as values, and --header {line} leaves it out"
+            )
+        });
+        header::doubt_about(&self.first).filter(|_| could_be_headed && self.rows > 1).or(of_column)
+    }
+
+    fn kept_columns(&self, notices: &mut Vec<String>) -> Vec<usize> {
+        const MOST_SHOWN: usize = 8;
         let is_used = |&column: &usize| {
-            columns[column].has_values || self.heading(column).is_some_and(|text| !text.is_empty())
+            let is_headed = self.heading(column).is_some_and(|text| !text.is_empty());
+            self.columns[column].has_values || is_headed
         };
         let all = 0..self.width();
         let (first, last) = (all.clone().find(is_used), all.clone().rfind(is_used));
-        let has_index = self.index_from.is_some() && self.heading(0) == Some("") && last > Some(0);
+        let counts = self.index_from.is_some() && self.heading(0) == Some("") && last > Some(0);
+        let mut left_out = BTreeMap::<_, (usize, Vec<String>)>::new();
         let kept = all.filter(|&column| {
-            let reason = match column {
-                _ if columns[column].label.is_some() => "holds text",
-                0 if has_index => "numbers the rows",
-                _ if !(first..=last).contains(&Some(column)) => "is empty",
-                _ => return true,
+            let reason = match self.columns[column].role {
+                Role::Unwanted => return false,
+                Role::Labels => ("holds text", "hold text"),
+                _ if column == 0 && counts => ("numbers the rows", ""),
+                Role::Index => ("has no heading, as an index of the rows has none", ""),
+                Role::Values if (first..=last).contains(&Some(column)) => return true,
+                Role::Values => ("is empty", "are empty"),
             };
-            notices.push(format!("column {} {reason}, and is left out", column + 1));
+            let (count, shown) = left_out.entry(reason).or_default();
+            *count += 1;
+            shown.extend((*count <= MOST_SHOWN).then(|| (column + 1).to_string()));
             false
         });
-        let kept: Vec<usize> = kept.collect();
-        ensure!(kept.iter().any(|&column| columns[column].has_values), "it holds no numbers");
-        Ok(kept)
+        let kept = kept.collect();
+        notices.extend(left_out.into_iter().map(|((of_one, of_many), (count, shown))| {
+            let (shown, more) = (shown.join(", "), if count > MOST_SHOWN { ", …" } else { "" });
+            match count {
+                1 => format!("column {shown} {of_one}, and is left out"),
+                _ => format!("{count} columns {of_many}, and are left out: {shown}{more}"),
+            }
+        }));
+        kept
     }
 
     pub fn has_gaps(&self, columns: &[usize]) -> bool {
         columns.iter().any(|&column| self.columns[column].has_gaps)
     }
 
-    pub fn element_type(&self, columns: &[usize]) -> DType {
-        let holds = |&dtype: &DType| {
-            let extremes = [self.extremes.0, self.extremes.1];
-            extremes.iter().all(|&value| Number::Integer(value).fit(dtype).is_some())
-        };
-        let integer = [DType::I32, DType::I64, DType::U64].into_iter().find(holds);
-        integer.filter(|_| !self.has_reals && !self.has_gaps(columns)).unwrap_or(DType::F64)
+    /// The types for whole numbers that hold every value of these columns.
+    pub fn whole_types(&self, columns: &[usize]) -> impl Iterator<Item = DType> {
+        let holds = |&nth: &usize| columns.iter().all(|&column| !self.columns[column].exceeds[nth]);
+        (0..WHOLE_TYPES.len()).filter(holds).map(|nth| WHOLE_TYPES[nth])
+    }
+}
+
+impl Column {
+    fn add(&mut self, cell: Cell) {
+        self.has_values |= cell != Cell::Empty;
+        match cell {
+            Cell::Empty | Cell::Missing => self.has_gaps = true,
+            Cell::Plain(number @ Number::Integer(_)) => {
+                for (exceeds, dtype) in self.exceeds.iter_mut().zip(WHOLE_TYPES) {
+                    *exceeds = *exceeds || number.fit(dtype).is_none();
+                }
+            }
+            _ => self.exceeds = [true; 4],
+        }
+    }
+
+    fn has_reals(&self) -> bool {
+        self.exceeds == [true; 4]
     }
 }

@@ -1,108 +1,187 @@
-//! One strip or tile, under a general-purpose codec.
-//!
-//! `tiff-reader` can do this too, but it then gathers the blocks under a lock, and undoes the
-//! commonest predictor through memory. Together those cost as much as half of the inflating.
+//! One strip or tile, from its stored bytes to little-endian samples.
 
 use std::ops::Range;
 
-use tiff_core::{ByteOrder, Compression, RasterLayout};
-use tiff_reader::{TiffError, TiffFile, filters};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tiff_core::ByteOrder;
+use tiff_reader::source::TiffSource;
+use tiff_reader::{Ifd, filters};
 
-use super::samples::{needs_unpacking, unpack};
+use super::codecs::{BlockSize, Codec};
+use super::container::{Container, explain};
+use super::samples::{Layout, is_ycbcr};
+use super::unsupported;
+use crate::formats::{check_decoded_size, check_image_size};
 
-#[derive(Clone, Copy)]
+const NO_PREDICTOR: u16 = 1;
+
 pub struct BlockDecoder {
-    compression: Compression,
-    layout: RasterLayout,
-    /// Samples in a pixel of a block.
-    samples: usize,
-    /// A row's size as it is stored, and as it is given.
-    stored_row_bytes: usize,
-    row_bytes: usize,
-    height: usize,
+    pub layout: Layout,
+    /// The size of a block, in pixels.
+    pub width: usize,
+    pub height: usize,
+    /// Whether rows lie in the file as they are, so that even a huge strip can be read in part.
+    pub has_raw_strips: bool,
+    codec: Codec,
+    predictor: u16,
+    /// Whether each stored byte has its lowest bit first.
+    has_reversed_bits: bool,
+    /// How many pixels across and down share one pair of chroma samples, if several do.
+    subsampling: Option<[usize; 2]>,
 }
 
 impl BlockDecoder {
-    /// None for a codec that needs more than the block's bytes.
-    pub fn new(
-        compression: Compression,
-        layout: RasterLayout,
-        samples: usize,
-        (width, height): (usize, usize),
-    ) -> Option<Self> {
-        use Compression::{Deflate, DeflateOld, Lzw, PackBits, Zstd};
-        let row_bytes = width * samples * layout.bytes_per_sample;
-        let stored_row_bytes = (width * samples * usize::from(layout.bits_per_sample)).div_ceil(8);
-        matches!(compression, Compression::None | Deflate | DeflateOld | Lzw | PackBits | Zstd)
-            .then_some(Self { compression, layout, samples, stored_row_bytes, row_bytes, height })
+    /// Checks everything that the tags claim, before any of it is allocated.
+    pub fn new(image: &Ifd) -> Result<Self> {
+        let layout = Layout::of(image)?;
+        check_image_size(layout.width, layout.height)?;
+        let codec = Codec::of(image, &layout)?;
+        let strip = (image.width(), image.rows_per_strip().min(image.height()));
+        let (width, height) = image.tile_width().zip(image.tile_height()).unwrap_or(strip);
+        let (width, height) = (width as usize, height as usize);
+        ensure!(width > 0 && height > 0, "it is damaged: its blocks have no size");
+
+        let is_jpeg = matches!(codec, Codec::Jpeg { .. });
+        let subsampling = match is_ycbcr(image) && !is_jpeg {
+            true => Some(image.ycbcr_subsampling()?.unwrap_or([2, 2]).map(usize::from)),
+            false => None,
+        };
+        let subsampling = subsampling.filter(|&factors| factors != [1, 1]);
+        let predictor = if codec.has_predictor() { image.predictor() } else { NO_PREDICTOR };
+        if let Some(factors) = subsampling
+            && ((layout.samples_in_block(), predictor) != (3, NO_PREDICTOR)
+                || layout.needs_unpacking()
+                || factors.iter().any(|factor| ![1, 2, 4].contains(factor)))
+        {
+            bail!(unsupported("its kind of subsampled YCbCr"));
+        }
+        let bits = layout.bits_per_sample;
+        match predictor {
+            NO_PREDICTOR => {}
+            2 if !layout.needs_unpacking() => {}
+            3 if !layout.needs_unpacking() && bits > 8 => {}
+            _ => bail!(unsupported(format!("predictor {predictor} on its {bits}-bit samples"))),
+        }
+
+        let has_reversed_bits = image.fill_order() == 2 && !is_jpeg;
+        let has_raw_strips = matches!(codec, Codec::None)
+            && !(image.is_tiled() || layout.needs_unpacking() || has_reversed_bits)
+            && subsampling.is_none();
+        let row_bytes = layout.width.next_multiple_of(width) as u128 * layout.pixel_bytes() as u128;
+        let rows = if has_raw_strips { 1 } else { height as u128 };
+        check_decoded_size("one strip or row of tiles", row_bytes * rows)?;
+        Ok(Self {
+            layout,
+            width,
+            height,
+            has_raw_strips,
+            codec,
+            predictor,
+            has_reversed_bits,
+            subsampling,
+        })
     }
 
-    /// Puts the first `rows` rows of a block at the start of `bytes`. The block lies at `stored`
-    /// unless it is sparse, and errors name its `index`.
+    pub fn planes(&self) -> usize {
+        self.layout.bands / self.layout.samples_in_block()
+    }
+
+    /// A decoded row of one block.
+    pub fn row_bytes(&self) -> usize {
+        self.width * self.layout.pixel_bytes()
+    }
+
+    /// What the first `rows` rows of a block take in the file, if it is not compressed.
+    pub fn uncompressed_bytes(&self, rows: usize) -> Option<usize> {
+        matches!(self.codec, Codec::None).then(|| self.packed_bytes(rows))
+    }
+
+    /// What the codec gives for the first `rows` rows of a block.
+    fn packed_bytes(&self, rows: usize) -> usize {
+        let bits = usize::from(self.layout.bits_per_sample);
+        match self.subsampling {
+            Some([across, down]) => {
+                self.width.div_ceil(across) * rows.div_ceil(down) * (across * down + 2) * bits / 8
+            }
+            None => rows * (self.width * self.layout.samples_in_block() * bits).div_ceil(8),
+        }
+    }
+
+    /// Replaces `bytes` by the first `rows` rows of the block at `extent`. Errors name its `index`.
     pub fn decode(
         &self,
-        tiff: &TiffFile,
+        container: &Container,
         index: usize,
-        stored: Option<Range<u64>>,
+        extent: Range<u64>,
         rows: usize,
         bytes: &mut Vec<u8>,
-    ) -> Result<(), TiffError> {
-        let (needed, whole) = (rows * self.stored_row_bytes, self.height * self.stored_row_bytes);
-        let Some(stored) = stored else {
-            *bytes = vec![0; rows * self.row_bytes];
-            return Ok(());
-        };
-        let damaged =
-            |reason: &str| TiffError::DecompressionFailed { index, reason: reason.into() };
+    ) -> Result<()> {
         // No codec makes a block this much larger, so a longer claim is not worth reading.
-        let most = if self.compression == Compression::None { whole } else { 4 * whole + 4096 };
-        let length = (stored.end - stored.start).min(most as u64);
-        let stored = tiff.source().read_exact_at(stored.start, length as usize)?;
+        let most_bytes = 4 * self.height * self.row_bytes() + (1 << 20);
+        let length = (extent.end - extent.start).min(most_bytes as u64) as usize;
+        let mut stored = container.source.read_exact_at(extent.start, length).map_err(explain)?;
+        if self.has_reversed_bits {
+            stored.iter_mut().for_each(|byte| *byte = byte.reverse_bits());
+        }
+        let size =
+            BlockSize { width: self.width, samples: self.layout.samples_in_block(), most_bytes };
+        resize(bytes, self.packed_bytes(rows))?;
+        self.codec
+            .decode(&stored, size, bytes)
+            .map_err(|error| anyhow!("it is damaged: in strip or tile {index}, {error}"))?;
 
-        match self.compression {
-            Compression::None => *bytes = stored,
-            Compression::Deflate | Compression::DeflateOld => {
-                if bytes.len() != whole {
-                    *bytes = vec![0; whole];
-                }
-                let (written, code) = zlib_rs::decompress_slice(bytes, &stored, Default::default());
-                let written = written.len();
-                if code != zlib_rs::ReturnCode::Ok {
-                    return Err(damaged("its Deflate data is corrupt"));
-                }
-                bytes.truncate(written);
+        let order = container.byte_order;
+        if self.layout.needs_unpacking() {
+            let mut packed = std::mem::take(bytes);
+            resize(bytes, rows * self.row_bytes())?;
+            let packed_rows = packed.chunks_exact_mut(self.packed_bytes(1));
+            for (packed, row) in packed_rows.zip(bytes.chunks_exact_mut(self.row_bytes())) {
+                self.layout.unpack(order, packed, row);
             }
-            other => *bytes = filters::decompress(other.to_code(), &stored, index, None, whole)?,
+            return Ok(());
         }
-        let stored = bytes.get_mut(..needed).ok_or_else(|| damaged("it has too few pixels"))?;
-        let mut stored_rows = stored.chunks_exact_mut(self.stored_row_bytes);
-        if !needs_unpacking(&self.layout) {
-            return stored_rows.try_for_each(|row| self.undo_predictor(row, tiff.byte_order()));
+        if let Some(factors) = self.subsampling {
+            let units = std::mem::take(bytes);
+            resize(bytes, rows * self.row_bytes())?;
+            self.repeat_chroma(&units, factors, bytes);
         }
-        let mut unpacked = vec![0; rows * self.row_bytes];
-        for (stored, row) in stored_rows.zip(unpacked.chunks_exact_mut(self.row_bytes)) {
-            unpack(&self.layout, tiff.byte_order(), stored, row);
-        }
-        *bytes = unpacked;
-        Ok(())
+        bytes.chunks_exact_mut(self.row_bytes()).try_for_each(|row| self.undo_predictor(row, order))
     }
 
-    fn undo_predictor(&self, row: &mut [u8], order: ByteOrder) -> Result<(), TiffError> {
-        let RasterLayout { bits_per_sample: bits, predictor, .. } = self.layout;
-        match (predictor, self.samples, order, bits) {
+    /// Each unit holds the luma of `across` × `down` pixels, and then the chroma that they share.
+    fn repeat_chroma(&self, units: &[u8], [across, down]: [usize; 2], pixels: &mut [u8]) {
+        let size = self.layout.bytes_per_sample;
+        let (luma_bytes, units_across) = (across * down * size, self.width.div_ceil(across));
+        for (index, pixel) in pixels.chunks_exact_mut(3 * size).enumerate() {
+            let (row, column) = (index / self.width, index % self.width);
+            let unit = row / down * units_across + column / across;
+            let (luma, chroma) = units[unit * (luma_bytes + 2 * size)..].split_at(luma_bytes);
+            let inside = row % down * across + column % across;
+            pixel[..size].copy_from_slice(&luma[inside * size..][..size]);
+            pixel[size..].copy_from_slice(&chroma[..2 * size]);
+        }
+    }
+
+    /// The commonest predictor has a loop of its own, which keeps the sum in a register.
+    fn undo_predictor(&self, row: &mut [u8], order: ByteOrder) -> Result<()> {
+        let (bits, samples) = (self.layout.bits_per_sample, self.layout.samples_in_block() as u16);
+        match (self.predictor, samples, order, bits) {
             (2, 1, _, 8) => running_sum::<1>(row),
             (2, 1, ByteOrder::LittleEndian, 16) => running_sum::<2>(row),
             (2, 1, ByteOrder::LittleEndian, 32) => running_sum::<4>(row),
-            _ => filters::fix_endianness_and_predict(
-                row,
-                bits,
-                self.samples as u16,
-                order,
-                predictor,
-            )?,
+            _ => filters::fix_endianness_and_predict(row, bits, samples, order, self.predictor)?,
         }
         Ok(())
     }
+}
+
+/// A strip may take a GiB, so a lack of memory is an error and not an abort.
+fn resize(bytes: &mut Vec<u8>, len: usize) -> Result<()> {
+    bytes
+        .try_reserve_exact(len.saturating_sub(bytes.len()))
+        .with_context(|| format!("there is no memory for a strip or tile of {} MiB", len >> 20))?;
+    bytes.resize(len, 0);
+    Ok(())
 }
 
 fn running_sum<const SIZE: usize>(row: &mut [u8]) {

@@ -1,19 +1,27 @@
 //! GeoTIFF, read as GDAL reads it.
 
 mod block;
+mod codecs;
+mod container;
 mod deflate;
-mod georeference;
+mod extents;
 mod metadata;
 mod read;
 mod samples;
 mod write;
 
-pub use georeference::Georeference;
-pub use read::open;
+pub use read::{open, open_mask};
 pub use write::TiffWriter;
 
 /// GDAL's tag for the nodata value, as text.
 const TAG_GDAL_NODATA: u16 = 42113;
+
+/// The error for a sound file that selp has no code for.
+fn unsupported(what: impl std::fmt::Display) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{what} is not supported: convert the file with `gdal_translate -co COMPRESS=DEFLATE`"
+    )
+}
 
 #[inline(always)]
 fn to_bits<const SIZE: usize>(element: [u8; SIZE]) -> u64 {

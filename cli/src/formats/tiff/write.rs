@@ -10,11 +10,14 @@ use tiff_core::{Tag, TagValue};
 use tiff_writer::{ImageBuilder, ImageHandle, TiffVariant, WriteOptions};
 
 use super::{TAG_GDAL_NODATA, deflate, to_bits};
-use crate::formats::{Layer, Writer};
+use crate::formats::{Georeference, Layer, Writer};
 use crate::limits;
 
 /// The side of a tile, as GDAL has it.
 const TILE: usize = 256;
+
+/// Bytes of tiles that are encoded at once. A piece of a narrow image has far more, in padding.
+const BATCH_BYTES: usize = 64 << 20;
 
 pub struct TiffWriter {
     tiff: tiff_writer::TiffWriter<File>,
@@ -68,8 +71,8 @@ impl TiffWriter {
             image =
                 image.samples_per_pixel(bands).planar_configuration(PlanarConfiguration::Planar);
         }
-        for tag in layer.georeference.map_or(&[][..], |georeference| georeference.tags()) {
-            image = image.tag(tag.clone());
+        for tag in layer.georeference.map(Georeference::tags).unwrap_or_default() {
+            image = image.tag(tag);
         }
         if let Some(nodata) = layer.nodata {
             image = image.tag(Tag::new(TAG_GDAL_NODATA, TagValue::Ascii(nodata.to_string())));
@@ -104,16 +107,21 @@ impl TiffWriter {
         }
         // With room for a tile of noise, no buffer grows as the image goes by.
         let buffer = || Vec::with_capacity((TILE + 8) * tile_row_bytes);
-        self.encoded.resize_with(tiles.len().max(self.encoded.len()), buffer);
-        let work = tiles.par_iter().zip(&mut self.encoded);
-        work.for_each_init(Vec::new, |tile, (&(stripe, left), encoded)| {
-            let right = row_bytes.min(left + tile_row_bytes);
-            predict_tile(stripe.chunks_exact(row_bytes).map(|row| &row[left..right]), dtype, tile);
-            deflate::compress(tile, encoded);
-        });
-        for tile in &self.encoded[..tiles.len()] {
-            self.tiff.write_block_raw(&self.image, self.tiles_written, tile).map_err(explain)?;
-            self.tiles_written += 1;
+        for tiles in tiles.chunks(BATCH_BYTES / (TILE * tile_row_bytes)) {
+            self.encoded.resize_with(tiles.len().max(self.encoded.len()), buffer);
+            let work = tiles.par_iter().zip(&mut self.encoded);
+            work.for_each_init(Vec::new, |tile, (&(stripe, left), encoded)| {
+                let right = row_bytes.min(left + tile_row_bytes);
+                let rows = stripe.chunks_exact(row_bytes).map(|row| &row[left..right]);
+                predict_tile(rows, dtype, tile);
+                deflate::compress(tile, encoded);
+            });
+            for tile in &self.encoded[..tiles.len()] {
+                self.tiff
+                    .write_block_raw(&self.image, self.tiles_written, tile)
+                    .map_err(explain)?;
+                self.tiles_written += 1;
+            }
         }
         Ok(taken)
     }
