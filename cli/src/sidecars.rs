@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::formats::sidecars::{AUXILIARY, UNREAD, beside, find, world_files};
+use crate::formats::sidecars::{AUXILIARY, beside, find, unread, world_files};
 use crate::formats::{Format, Georeference, ending};
 use crate::report;
 use crate::staging::{self, StagedFile};
@@ -54,12 +54,9 @@ pub fn commit(mut files: Vec<StagedFile>, georeference: Option<&Georeference>) -
 /// The sidecars that share only a stem with `path`, and surely belong to the file that it replaces.
 /// The others stay, with a warning. This also tells of what the output cannot keep.
 fn stale_by_stem(path: &Path, georeference: Option<&Georeference>) -> Vec<PathBuf> {
-    let (stem, name) = (path.with_extension(""), path.display());
-    let mut sidecars: Vec<_> = UNREAD.iter().filter_map(|(end, _)| find(&stem, end)).collect();
-    // A transform in the file itself wins over a world file.
-    if georeference.and_then(Georeference::transform).is_none() {
-        sidecars.extend(world_files(path));
-    }
+    let name = path.display();
+    let mut sidecars =
+        applied_by_stem(path, georeference.and_then(Georeference::transform).is_some());
     for (what, source) in georeference.map_or(&[][..], |place| &place.left_out) {
         // Where an output replaces its input, the input's sidecar still holds.
         let is_source =
@@ -83,10 +80,15 @@ fn stale_by_stem(path: &Path, georeference: Option<&Georeference>) -> Vec<PathBu
     sidecars
 }
 
+fn applied_by_stem(path: &Path, has_transform: bool) -> Vec<PathBuf> {
+    // A transform in the file itself wins over a world file.
+    let world_files = world_files(path).into_iter().filter(|_| !has_transform);
+    unread(path, has_transform).into_iter().map(|(_, sidecar)| sidecar).chain(world_files).collect()
+}
+
 /// Whether another file that is no sidecar has the same stem, and so may own the sidecars.
 fn has_namesake(path: &Path) -> bool {
-    let mut known = world_files(path);
-    known.extend(UNREAD.iter().filter_map(|(end, _)| find(&path.with_extension(""), end)));
+    let mut known = applied_by_stem(path, false);
     known.push(path.into());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let Ok(entries) = fs::read_dir(folder.unwrap_or(Path::new("."))) else { return true };

@@ -149,6 +149,8 @@ def picture_codecs():
     for bands in [1, 3, 4]:
         with rasterio.open(create("jpeg.tif", noise("u1", bands), compress="jpeg")) as source:
             assert_allclose(read("jpeg.tif", bands)[0], source.read(bands).astype(int), atol=2)
+    ycbcr = create("ycbcr.tif", noise("u1", 3), compress="jpeg", photometric="ycbcr")
+    assert "JPEG with subsampled colour" in read(ycbcr)[1]
     create("two.tif", noise("u1", 2), compress="jpeg")
     said = selp("-i", "a=two.tif", "-e", "a", "-o", "a.npy", status=1)
     assert "not supported" in said and "gdal_translate" in said

@@ -121,6 +121,9 @@ def stale_sidecars():
         assert (out.files, out.overviews(1), out.rpcs) == (["out.tif"], [], None)
         assert out.transform.is_identity and out.stats()[0].max == PIXELS.max()
 
+    Path("out.tab").write_text("a\tb\n1\t2\n")
+    assert "out.tab" not in add("new.npy") and Path("out.tab").exists()
+
     # This one may belong to the picture.
     Path("out.jpg").touch()
     Path("out.wld").write_text("1\n0\n0\n-1\n0\n0\n")

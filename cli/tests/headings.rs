@@ -52,6 +52,7 @@ fn a_row_that_may_be_a_header_gets_a_note_and_a_flag_settles_it() {
         ("0\n1.5\n", "", "0.0\n1.5\n", doubt),
         ("2019,2020\n5,6\n", "", "2019,2020\n5,6\n", doubt),
         ("country,2019,2020\nw,1.5,2\n", "", "1.5,2.0\n", doubt),
+        ("place,crop,crop\nw,2019,2020\nx,5,6\n", "", "2019,2020\n5,6\n", "--header 2 or"),
         ("site,a,b\nw,2019,2020\n", "", "2019,2020\n", "column 1 holds text"),
         ("north,1,2\nsouth,3,4\n", " --header none", "1,2\n3,4\n", "column 1 holds text"),
         ("1,2\n\n450,550,650\n5,6,7\n", " --header 3", "5,6,7\n", ""),

@@ -1,25 +1,17 @@
 //! The files beside a raster that GDAL applies to it.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::georeference::{Georeference, Transform};
 use super::mask::Mask;
-use super::{Description, auxiliary, ending};
+use super::{Description, Format, auxiliary, ending};
 use crate::limits;
 
 pub const AUXILIARY: &str = ".aux.xml";
-
-/// What follows a raster's stem in the names of the sidecars that selp cannot read, and what each
-/// holds.
-pub const UNREAD: [(&str, &str); 4] = [
-    (".rpb", "the RPCs"),
-    ("_rpc.txt", "the RPCs"),
-    (".tab", "the georeferencing"),
-    (".aux", "any georeferencing"),
-];
 
 /// `base` with `suffix` added.
 pub fn beside(base: &Path, suffix: &str) -> PathBuf {
@@ -44,6 +36,25 @@ pub fn world_files(path: &Path) -> Vec<PathBuf> {
     suffixes.iter().filter_map(|suffix| find(&path.with_extension(""), suffix)).collect()
 }
 
+/// The sidecars that GDAL reads and selp cannot, each with what it holds. They share only a stem
+/// with the raster, so those whose endings other programs use too are known by their first bytes.
+pub fn unread(path: &Path, has_transform: bool) -> Vec<(&'static str, PathBuf)> {
+    let is_tiff = matches!(Format::of(path), Ok(Format::Tiff));
+    let kinds = [
+        (".rpb", "", "the RPCs", is_tiff),
+        ("_rpc.txt", "", "the RPCs", is_tiff),
+        (".tab", "!table", "the georeferencing", is_tiff && !has_transform),
+        (".aux", "EHFA_HEADER_TAG", "any georeferencing", true),
+    ];
+    let found = kinds.into_iter().filter_map(|(suffix, signature, what, applies)| {
+        let sidecar = find(&path.with_extension(""), suffix).filter(|_| applies)?;
+        let mut start = vec![0; signature.len()];
+        File::open(&sidecar).and_then(|mut file| file.read_exact(&mut start)).ok()?;
+        start.eq_ignore_ascii_case(signature.as_bytes()).then_some((what, sidecar))
+    });
+    found.collect()
+}
+
 /// Adds what the sidecars say. One that cannot be read is ignored, as in GDAL, but with a notice.
 pub fn read(path: &Path, description: &mut Description) {
     let is_placed = |description: &Description| {
@@ -60,10 +71,8 @@ pub fn read(path: &Path, description: &mut Description) {
     if let Some(mask) = find(path, ".msk") {
         description.add_mask(Mask::Beside(mask));
     }
-    for (suffix, what) in UNREAD {
-        if let Some(sidecar) = find(&path.with_extension(""), suffix) {
-            description.georeference.get_or_insert_default().leave_out(what, &sidecar);
-        }
+    for (what, sidecar) in unread(path, is_placed(description)) {
+        description.georeference.get_or_insert_default().leave_out(what, &sidecar);
     }
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use selp::DType;
 
 use super::lines::Lines;
+use crate::formats::georeference::Transform;
 use crate::formats::{BandBuffer, Description, Number, Reader, check_image_size, nodata, sidecars};
 
 const KEYS: [&str; 10] = [
@@ -61,25 +62,24 @@ impl Words {
         Ok(Some(number))
     }
 
-    fn header(&mut self) -> Result<BTreeMap<&'static str, Number>> {
-        let mut header = BTreeMap::new();
+    /// Adds each key and its value, up to the first error.
+    fn read_header(&mut self, header: &mut BTreeMap<&'static str, Number>) -> Result<()> {
         let key =
             |word: &[u8]| KEYS.into_iter().find(|key| word.eq_ignore_ascii_case(key.as_bytes()));
         while let Some(key) = self.peek()?.and_then(key) {
             self.position += key.len();
             header.insert(key, self.next_number()?.context("it is cut off")?);
         }
-        Ok(header)
+        Ok(())
     }
 }
 
 /// Whether a file begins as a grid does, whatever its name ends in.
 pub fn is_grid(file: &File) -> Result<bool> {
-    let mut words = Words::new(file)?;
-    let key = words.peek()?.unwrap_or_default();
-    let gives_size = [b"ncols", b"nrows"].iter().any(|size| key.eq_ignore_ascii_case(*size));
-    words.position += key.len();
-    Ok(gives_size && words.line == 1 && words.next_number().is_ok() && words.line == 1)
+    let mut header = BTreeMap::new();
+    // Whichever reader gets the file meets the same error, and tells of it.
+    let _ = Words::new(file)?.read_header(&mut header);
+    Ok(header.contains_key("ncols") && header.contains_key("nrows"))
 }
 
 struct GridReader {
@@ -91,23 +91,14 @@ struct GridReader {
 }
 
 pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
-    let mut words = Words::new(&file)?;
-    let header = words.header()?;
+    let (mut words, mut header) = (Words::new(&file)?, BTreeMap::new());
+    words.read_header(&mut header)?;
     let side = |key| match header.get(key) {
         Some(&Number::Integer(side @ 1..)) => Ok(usize::try_from(side).unwrap_or(usize::MAX)),
         _ => bail!("its header needs {key}, a whole number above 0"),
     };
     let (width, height) = (side("ncols")?, side("nrows")?);
     check_image_size(width, height)?;
-    let real = |key| header.get(key).map(|number: &Number| number.to_f64());
-    let pixel = |key| real("cellsize").or(real(key)).context("its header has no cellsize");
-    let (across, down) = (pixel("dx")?, pixel("dy")?);
-    let edge = |corner, centre, pixel: f64| {
-        real(corner).or(real(centre).map(|centre| centre - pixel / 2.0)).unwrap_or(0.0)
-    };
-    let left = edge("xllcorner", "xllcenter", across);
-    let top = edge("yllcorner", "yllcenter", down) + height as f64 * down;
-
     let declared = header.get("nodata_value").copied();
     let is_i32 =
         |number: Number| matches!(number, Number::Integer(_)) && number.fit(DType::I32).is_some();
@@ -125,14 +116,26 @@ pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
         ));
     }
     description.nodata[0] = declared.and_then(|number| number.fit(dtype));
-    let place = description.georeference.get_or_insert_default();
-    place.set_transform([left, across, 0.0, top, 0.0, -down]);
+    if let Some(transform) = transform(&header, height) {
+        description.georeference.get_or_insert_default().set_transform(transform);
+    }
     if let Some(projection) = sidecars::find(&path.with_extension(""), ".prj") {
         sidecars::read_or_ignore(&projection, &mut description, read_projection);
     }
     sidecars::read(path, &mut description);
     let nodata = description.nodata[0];
     Ok((description, Box::new(GridReader { file, words, next_element: usize::MAX, dtype, nodata })))
+}
+
+/// The header gives the lower left corner, or the centre of the pixel there.
+fn transform(header: &BTreeMap<&str, Number>, height: usize) -> Option<Transform> {
+    let real = |key| header.get(key).map(|number| number.to_f64());
+    let (across, down) = (real("cellsize").or(real("dx"))?, real("cellsize").or(real("dy"))?);
+    let edge = |corner, centre, pixel: f64| {
+        real(corner).or(real(centre).map(|centre| centre - pixel / 2.0)).unwrap_or(0.0)
+    };
+    let top = edge("yllcorner", "yllcenter", down) + height as f64 * down;
+    Some([edge("xllcorner", "xllcenter", across), across, 0.0, top, 0.0, -down])
 }
 
 fn read_projection(path: &Path, text: &str, description: &mut Description) -> Result<()> {
@@ -149,7 +152,7 @@ impl Reader for GridReader {
     fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()> {
         if elements.start < self.next_element {
             (self.words, self.next_element) = (Words::new(&self.file)?, 0);
-            self.words.header()?;
+            self.words.read_header(&mut BTreeMap::new())?;
         }
         let size = self.dtype.size();
         for element in std::mem::replace(&mut self.next_element, elements.end)..elements.end {

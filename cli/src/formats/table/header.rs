@@ -34,7 +34,7 @@ fn counts_from(row: &Row, first: usize) -> bool {
 }
 
 /// Whether the numbers in a row are two or more years, in order.
-fn names_years(row: &Row) -> bool {
+pub fn names_years(row: &Row) -> bool {
     let year = |cell: &str| cell.parse().ok().filter(|year| (1800..=2200).contains(year));
     let numbers = row.cells().filter(|cell| !cell.is_empty() && !Cell::is_word(cell));
     numbers.map(year).collect::<Option<Vec<u16>>>().is_some_and(|years| {
@@ -49,7 +49,7 @@ pub fn numbers_the_columns(row: &Row) -> bool {
 
 /// Whether a row is such as `country,2019,2020`.
 pub fn heads_labels_and_years(row: &Row) -> bool {
-    names_years(row) && (row.cell(0).is_empty() || Cell::is_word(row.cell(0)))
+    names_years(row) && (row.cell(0).is_empty() || row.cells().any(Cell::is_word))
 }
 
 /// The notice for a first row of numbers that is read as values, and could well be headings.

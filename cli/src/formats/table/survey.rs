@@ -257,7 +257,10 @@ impl Survey {
         let header = self.preamble.header.as_ref().filter(|row| !row.comment);
         // Many a single column starts with 0, but one of reals would spell it `0.0`.
         let could_be_headed = self.width() > 1 || self.columns.iter().any(Column::has_reals);
-        if self.heading(0).is_some() || self.rows == 0 {
+        // Of two rows of headings, the lower may be years, or pandas's numbers.
+        let is_second =
+            header::names_years(&self.first) || header::numbers_the_columns(&self.first);
+        if self.rows == 0 || self.heading(0).is_some() && !is_second {
             return None;
         }
         let short = header.filter(|row| {

@@ -8,6 +8,7 @@ use tiff_reader::Ifd;
 
 use super::TAG_GDAL_NODATA;
 use super::container::Container;
+use super::samples::is_ycbcr;
 use crate::formats::mask::Mask;
 use crate::formats::{Description, Georeference, auxiliary, nodata, sidecars};
 
@@ -39,6 +40,7 @@ pub fn describe(container: &Container, path: &Path, description: &mut Descriptio
             "its colours are {space}, which is read as stored, where GDAL converts it to RGB"
         ));
     }
+    description.notices.extend(jpeg_notice(image).map(Into::into));
     describe_other_directories(container, description);
     sidecars::read(path, description);
     if description.dtype.is_complex() && description.nodata.iter().any(Option::is_some) {
@@ -59,6 +61,17 @@ fn space_that_gdal_converts(image: &Ifd) -> Option<&'static str> {
         }
         _ => None,
     }
+}
+
+fn jpeg_notice(image: &Ifd) -> Option<&'static str> {
+    let is_subsampled = is_ycbcr(image) && !matches!(image.ycbcr_subsampling(), Ok(Some([1, 1])));
+    (image.compression() == Compression::Jpeg.to_code()).then_some(match is_subsampled {
+        true => {
+            "it is JPEG with subsampled colour, which each decoder upsamples in its own way: \
+             at sharp edges, values can differ from GDAL's by tens of levels"
+        }
+        false => "it is JPEG, so rounding can make values differ from GDAL's by a level or two",
+    })
 }
 
 fn describe_other_directories(container: &Container, description: &mut Description) {
