@@ -79,6 +79,11 @@ impl Selection {
         let (band, heading) = match part.parse::<i64>() {
             Ok(band) => {
                 ensure!(band > 0, "{} names no band: bands count from 1", text.display());
+                ensure!(
+                    band == 1 || !Format::of_input(path).is_ok_and(Format::is_text),
+                    "{0} has no band {band}: for a column headed {band}, write {0}:={band}",
+                    path.display()
+                );
                 (Some(band as usize), None)
             }
             Err(_) => (None, Some(part.strip_prefix('=').unwrap_or(part).into())),

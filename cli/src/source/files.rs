@@ -78,12 +78,6 @@ impl Files {
         options: &ReadOptions,
     ) -> Result<Input> {
         let path_text = path.display();
-        if let Some(band @ 2..) = band.filter(|_| Format::of_input(path).is_ok_and(Format::is_text))
-        {
-            bail!(
-                "{path_text} has no band {band}: for a column headed {band}, write {path_text}:={band}"
-            );
-        }
         let mut file = self.open(path, options, 0)?;
         let description = &self.open[file].description;
         let (mut shape, dtype) = (description.shape.clone(), description.dtype);
