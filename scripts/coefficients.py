@@ -26,7 +26,9 @@ TWO_OVER_PI_BYTES = 144
 class Fit:
     """A polynomial P for which `head(x) + factor(x) * P(x)` is nearest to `function(x)`.
 
-    The error is relative. Where `squared` is set, P's variable is x * x.
+    The error is relative, unless `cost` says what an error counts for at a value of the function.
+    Where `squared` is set, P's variable is x * x. Where `single_end` is set, the interval of
+    `f32` ends there.
     """
 
     name: str
@@ -37,12 +39,25 @@ class Fit:
     interval: tuple[float, float]
     terms: tuple[int, int]
     squared: bool = False
+    single_end: float | None = None
+    cost: Callable[[mpf], mpf] = lambda value: 1 / value
+
+    def intervals(self) -> tuple[tuple[float, float], ...]:
+        """The interval of each precision."""
+        return (self.interval[0], self.single_end or self.interval[1]), self.interval
 
 
 def odd(name: str, function: Callable[[mpf], mpf], end: float, terms: tuple[int, int]) -> Fit:
     """The fit of an odd function whose slope at zero is 1."""
     formula = f"{name.lower()}(x) = x + x³ P(x²)"
     return Fit(name, formula, function, lambda x: x, lambda x: x**3, (0, end), terms, True)
+
+
+def scaled_erfc(t: mpf) -> mpf:
+    """What is left of erfc(x) without its exponential and its factor 2 / (x + 2), which is ½ - t."""
+    factor = 1 / mpf(2) - t
+    x = 2 / factor - 2
+    return mp.erfc(x) * mp.exp(x * x) / factor
 
 
 FITS = (
@@ -98,6 +113,37 @@ FITS = (
     odd("ASIN", mp.asin, 0.5, (5, 13)),
     odd("ATAN", mp.atan, 1, (9, 21)),
     odd("TANH", mp.tanh, 0.625, (5, 12)),
+    Fit(
+        "ERF",
+        "erf(x) = x + x P(x²)",
+        mp.erf,
+        head=lambda x: x,
+        factor=lambda x: x,
+        interval=(0, 1),
+        terms=(7, 12),
+        squared=True,
+    ),
+    Fit(
+        "ERF_TAIL",
+        "erf(1 + x) = 1 - P(x)⁴",
+        lambda x: mp.root(mp.erfc(1 + x), 4),
+        head=lambda _: 0,
+        factor=lambda _: 1,
+        interval=(0, 5),
+        terms=(9, 21),
+        single_end=3,
+        cost=lambda root: 4 * root**3 / (1 - root**4),
+    ),
+    Fit(
+        "ERFC",
+        "erfc(x) = exp(-x²) w P(½ - w) for w = 2/(x + 2)",
+        scaled_erfc,
+        head=lambda _: 0,
+        factor=lambda _: 1,
+        interval=(-0.5, 0.4323),
+        terms=(11, 26),
+        single_end=0.3362,
+    ),
 )
 
 # Name, meaning, value, and how many low bits of the first part are left zero.
@@ -131,15 +177,15 @@ class Point:
         return self.weight * (mp.polyval(coefficients[::-1], self.variable) - self.target)
 
 
-def grid(fit: Fit) -> list[Point]:
+def grid(fit: Fit, interval: tuple[float, float]) -> list[Point]:
     """Chebyshev points, which crowd at the ends as the error's peaks do."""
-    start, end = (mpf(x) ** (2 if fit.squared else 1) for x in fit.interval)
+    start, end = (mpf(x) ** (2 if fit.squared else 1) for x in interval)
     points = []
     for index in range(GRID_POINTS):
         variable = start + (end - start) * mp.sin(mp.pi / 2 * (index + 0.5) / GRID_POINTS) ** 2
         x = mp.sqrt(variable) if fit.squared else variable
         value, factor = fit.function(x), fit.factor(x)
-        points.append(Point(variable, (value - fit.head(x)) / factor, abs(factor / value)))
+        points.append(Point(variable, (value - fit.head(x)) / factor, abs(factor * fit.cost(value))))
     return points
 
 
@@ -182,13 +228,17 @@ def constant(name: str, doc: str, lists: Sequence[Sequence[mpf]]) -> str:
 
 def polynomial(fit: Fit) -> str:
     """The Rust for one fit. The error that it states is that of the rounded coefficients."""
-    points = grid(fit)
+    grids = [grid(fit, interval) for interval in fit.intervals()]
     lists = [
         [rounded(coefficient, bits) for coefficient in remez(points, terms)]
-        for terms, bits in zip(fit.terms, PRECISIONS, strict=True)
+        for points, terms, bits in zip(grids, fit.terms, PRECISIONS, strict=True)
     ]
-    single, double = (float(mp.log(max(abs(p.error(c)) for p in points), 2)) for c in lists)
-    doc = f"`{fit.formula}` on {fit.interval[0]} to {fit.interval[1]}.\n"
+    single, double = (
+        float(mp.log(max(abs(point.error(coefficients)) for point in points), 2))
+        for points, coefficients in zip(grids, lists, strict=True)
+    )
+    doc = f"`{fit.formula}` on {fit.interval[0]} to {fit.interval[1]}"
+    doc += f", or to {fit.single_end} in `f32`.\n" if fit.single_end else ".\n"
     doc += f"/// The relative error is 2^{single:.1f} in `f32`, and 2^{double:.1f} in `f64`."
     return constant(fit.name, doc, lists)
 
@@ -200,6 +250,17 @@ def split(name: str, meaning: str, value: mpf, spare_bits: tuple[int, int]) -> s
         first = rounded(value, bits - spare)
         lists.append([first, rounded(value - first, bits)])
     return constant(name, f"{meaning}, as a sum of two parts.", lists)
+
+
+def half_pi_in_three() -> str:
+    """The Rust for pi/2 as the sum of three positive floats."""
+    lists = []
+    for bits in PRECISIONS:
+        parts: list[mpf] = []
+        for _ in range(3):
+            parts.append(mp.fsub(mp.pi / 2, sum(parts), prec=bits, rounding="d"))
+        lists.append(parts)
+    return constant("HALF_PI_IN_THREE", "π/2, as a sum of three positive parts.", lists)
 
 
 def two_over_pi() -> str:
@@ -218,7 +279,8 @@ def main() -> None:
         '#![allow(clippy::approx_constant, reason = "fits land near well-known numbers")]\n\n'
         "use super::Constants;\n"
     )
-    items = [header, *map(polynomial, FITS), *(split(*row) for row in SPLITS), two_over_pi()]
+    items = [header, *map(polynomial, FITS), *(split(*row) for row in SPLITS)]
+    items += [half_pi_in_three(), two_over_pi()]
     TARGET.write_text("\n".join(items), encoding="utf-8")
     subprocess.run(["rustfmt", "--edition", "2024", TARGET], check=True)
 

@@ -88,6 +88,10 @@ macro_rules! operations {
             function sign<T: Real>(x: T) -> T = scalar::sign;
             /// The magnitude of `a` with the sign of `b`. A NaN's sign counts as positive.
             function copysign<T: Real>(a: T, b: T) -> T = scalar::copysign;
+            /// Whether the sign of `x` is negative, as that of -0 is. A NaN's sign counts as positive.
+            function signbit<T: Real>(x: T) -> bool = scalar::signbit;
+            /// The next value after `a` in the direction of `b`, or `b` where they are equal.
+            function nextafter<T: Real>(a: T, b: T) -> T = scalar::nextafter;
             /// The greatest whole number that is not above `x`.
             function floor<T: Real>(x: T) -> T = scalar::floor;
             /// The least whole number that is not below `x`.
@@ -173,6 +177,16 @@ macro_rules! operations {
             function cosh<T: Real>(x: T) -> T = scalar::cosh;
             /// The hyperbolic tangent.
             function tanh<T: Real>(x: T) -> T = scalar::tanh;
+            /// The number whose hyperbolic sine is `x`.
+            function asinh<T: Real>(x: T) -> T = scalar::asinh;
+            /// The number, not below zero, whose hyperbolic cosine is `x`.
+            function acosh<T: Real>(x: T) -> T = scalar::acosh;
+            /// The number whose hyperbolic tangent is `x`.
+            function atanh<T: Real>(x: T) -> T = scalar::atanh;
+            /// The error function.
+            function erf<T: Real>(x: T) -> T = scalar::erf;
+            /// `1 - erf(x)`, accurate for a large `x` too.
+            function erfc<T: Real>(x: T) -> T = scalar::erfc;
 
             /// Rust's `x as u8`.
             cast u8<T: Number>(x: T) -> u8 = scalar::cast;

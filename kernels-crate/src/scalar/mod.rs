@@ -40,6 +40,7 @@ pub use math::{
     acos, asin, atan, atan2, cbrt, cos, cosh, exp2, expm1, hypot, ln_unscaled, log1p, log2, log10,
     pow, rem, sin, sinh, tan, tanh,
 };
+pub use math::{acosh, asinh, atanh, erf, erfc, nextafter, signbit};
 pub use order::{Ordered, clamp, ge, gt, le, lt, max, min, nanmax, nanmin};
 pub use real::{Real, ceil, complex, copysign, floor, fma, round, sign, trunc};
 pub use zero_safe::{

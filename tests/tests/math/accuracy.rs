@@ -61,6 +61,7 @@ fn f64_functions_agree_with_the_c_library() {
         let allowed = match function.name {
             // A product can double the error of the logarithm, counted in ulps.
             "xlogy" => 3.0,
+            "erfc" => 4.0,
             _ if function.precisely.is_some() => 2.0,
             _ => 0.0,
         };

@@ -1,11 +1,14 @@
 //! Small cases with known answers, most of them of zero-safe arithmetic.
 
+use std::cmp::Ordering;
+
 use selp::prelude::*;
 use selp::scalar::ZeroSafe;
 use selp::{Complex, Real};
 use selp_tests::{Sample, assert_same, devices, samples};
 
 use crate::evaluate;
+use crate::samples::special;
 
 const INF: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;
@@ -69,6 +72,41 @@ fn values_that_are_not_finite_are_told_and_replaced() {
 
     let found = evaluate::<f64, f64>("nan_to_num(a)", &[&[NAN, INF, -INF, -0.0]]);
     assert_same(&found, &[0.0, f64::MAX, f64::MIN, -0.0], "nan_to_num");
+}
+
+#[test]
+fn the_sign_bit_tells_the_zeros_apart_but_not_the_nans() {
+    let negative = [-0.0, -1e-40, -2.0, -INF].map(|a| [a, 0.0, 1.0]);
+    let others = [0.0, 2.0, INF, NAN, -NAN].map(|a| [a, 0.0, 0.0]);
+    check("signbit(a) ? 1 : b", &[&negative[..], &others].concat());
+}
+
+#[test]
+fn the_next_value_is_one_step_towards_the_second_operand() {
+    fn check_in<T: Real + Sample>(up: fn(T) -> T, down: fn(T) -> T) {
+        let values = [special::<T>(), samples(30, 4)].concat();
+        let pairs = || values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b)));
+        let next = |(a, b): (T, T)| match a.partial_cmp(&b) {
+            Some(Ordering::Less) => up(a),
+            Some(Ordering::Greater) => down(a),
+            Some(Ordering::Equal) => b,
+            None => T::NAN,
+        };
+        let (a, b): (Vec<T>, Vec<T>) = pairs().unzip();
+        let expected: Vec<T> = pairs().map(next).collect();
+        assert_same(&evaluate("nextafter(a, b)", &[&a, &b]), &expected, T::DTYPE);
+    }
+    check_in(f32::next_up, f32::next_down);
+    check_in(f64::next_up, f64::next_down);
+}
+
+#[test]
+fn the_error_and_inverse_hyperbolic_functions_reach_their_limits() {
+    check("erf(a)", &[[-0.0, 0.0, -0.0], [7.0, 0.0, 1.0], [-INF, 0.0, -1.0], [NAN, 0.0, NAN]]);
+    check("erfc(a)", &[[0.0, 0.0, 1.0], [28.0, 0.0, 0.0], [INF, 0.0, 0.0], [-INF, 0.0, 2.0]]);
+    check("asinh(a)", &[[-0.0, 0.0, -0.0], [-INF, 0.0, -INF], [NAN, 0.0, NAN]]);
+    check("acosh(a)", &[[1.0, 0.0, 0.0], [INF, 0.0, INF], [0.5, 0.0, NAN], [-1e30, 0.0, NAN]]);
+    check("atanh(a)", &[[-0.0, 0.0, -0.0], [1.0, 0.0, INF], [-1.0, 0.0, -INF], [1.5, 0.0, NAN]]);
 }
 
 #[test]

@@ -2,6 +2,18 @@
 
 use crate::precise::{Precise, precise as p};
 
+/// What the C library has, and Rust's lacks or computes less well.
+mod c {
+    // SAFETY: these are C99's signatures, and each function takes any operands.
+    unsafe extern "C" {
+        pub safe fn asinh(x: f64) -> f64;
+        pub safe fn acosh(x: f64) -> f64;
+        pub safe fn atanh(x: f64) -> f64;
+        pub safe fn erf(x: f64) -> f64;
+        pub safe fn erfc(x: f64) -> f64;
+    }
+}
+
 pub struct Function {
     pub name: &'static str,
     pub arity: usize,
@@ -48,6 +60,11 @@ pub const FUNCTIONS: &[Function] = functions! {
     sinh(x) = x.sinh(), p(x).sinh();
     cosh(x) = x.cosh(), p(x).cosh();
     tanh(x) = x.tanh(), p(x.clamp(-99.0, 99.0)).sinh() / p(x.clamp(-99.0, 99.0)).cosh();
+    asinh(x) = c::asinh(x), p(x.signum()) * p(x.abs()).asinh();
+    acosh(x) = c::acosh(x), (p(x) + (p(x).square() - p(1.0)).sqrt()).ln();
+    atanh(x) = c::atanh(x), (p(x).ln_1p() - p(-x).ln_1p()) / p(2.0);
+    erf(x) = c::erf(x), p(x.signum()) * Precise::erf_and_erfc(x.abs()).0;
+    erfc(x) = c::erfc(x), Precise::erfc(x);
     recip_or_zero(x) = if x == 0.0 { 0.0 } else { 1.0 / x }, p(1.0) / p(x);
     rsqrt_or_zero(x) = if x == 0.0 { 0.0 } else { 1.0 / x.sqrt() }, p(1.0) / p(x).sqrt();
     abs(x) = x.abs();

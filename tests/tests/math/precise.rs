@@ -75,6 +75,34 @@ impl Precise {
         precise(2.0) * half.clone().sinh() * half.exp()
     }
 
+    /// For a positive number.
+    pub fn asinh(self) -> Self {
+        let square = self.clone().square();
+        let root = (square.clone() + precise(1.0)).sqrt();
+        (self + square / (root + precise(1.0))).ln_1p()
+    }
+
+    /// For a positive `x`: by a series of positive terms, or by Laplace's continued fraction.
+    pub fn erf_and_erfc(x: f64) -> (Self, Self) {
+        let (one, x) = (precise(1.0), x.min(40.0));
+        let root_pi = (precise(4.0) * one.clone().atan()).sqrt();
+        let bell = (-precise(x).square()).exp() / root_pi;
+        if x < 4.0 {
+            let ratio = |n: i32| precise(x).square() / precise(f64::from(n) + 0.5);
+            let series = (1..120).rev().fold(one.clone(), |sum, n| one.clone() + sum * ratio(n));
+            let erf = precise(2.0) * precise(x) * bell * series;
+            return (erf.clone(), one - erf);
+        }
+        let level = |below, n: i32| precise(x) + precise(f64::from(n) / 2.0) / below;
+        let erfc = bell / (1..120).rev().fold(precise(x), level);
+        (one - erfc.clone(), erfc)
+    }
+
+    pub fn erfc(x: f64) -> Self {
+        let (erf, erfc) = Self::erf_and_erfc(x.abs());
+        if x < 0.0 { precise(1.0) + erf } else { erfc }
+    }
+
     pub fn atan2(y: f64, x: f64) -> Self {
         let half_turn = precise(4f64.copysign(y)) * precise(1.0).atan();
         (precise(y) / precise(x)).atan() + if x < 0.0 { half_turn } else { precise(0.0) }

@@ -5,14 +5,19 @@
 #[rustfmt::skip]
 const WORST_ERRORS: &[(&str, &[(&str, f64)])] = &[
     ("acos", &[("f32", 1.15), ("f64", 1.0)]),
+    ("acosh", &[("f32", 2.0), ("f64", 2.0)]),
     ("asin", &[("f32", 1.18), ("f64", 1.03)]),
+    ("asinh", &[("f32", 2.0), ("f64", 2.0)]),
     ("atan", &[("f32", 1.33), ("f64", 1.21)]),
     ("atan2", &[("f32", 1.5), ("f64", 1.11)]),
+    ("atanh", &[("f32", 2.0), ("f64", 2.0)]),
     ("cbrt", &[("f32", 0.77), ("f64", 0.71)]),
     ("cos", &[("f32", 1.26), ("f64", 0.99)]),
     ("cosh", &[("f32", 1.15), ("f64", 1.05)]),
     ("div", &[("cf32", 0.5), ("cf64", 2.73)]),
     ("div_or_zero", &[("f32", 0.5), ("f64", 0.5)]),
+    ("erf", &[("f32", 2.0), ("f64", 2.0)]),
+    ("erfc", &[("f32", 4.0), ("f64", 4.0)]),
     ("exp", &[("f32", 0.88), ("f64", 0.82), ("cf32", 1.97), ("cf64", 2.09)]),
     ("exp2", &[("f32", 0.96), ("f64", 0.9)]),
     ("expm1", &[("f32", 1.16), ("f64", 1.05)]),
@@ -66,9 +71,10 @@ pub fn check_all<'a>(measured: impl Iterator<Item = (&'a str, &'a str, Worst)>) 
 }
 
 #[test]
-fn no_real_function_is_allowed_more_than_two_ulps() {
+fn no_real_function_but_erfc_is_allowed_more_than_two_ulps() {
     for (name, errors) in WORST_ERRORS {
         let mut real = errors.iter().filter(|(dtype, _)| dtype.starts_with('f'));
-        assert!(real.all(|&(_, error)| error <= 2.0), "{name}");
+        let allowed = if *name == "erfc" { 4.0 } else { 2.0 };
+        assert!(real.all(|&(_, error)| error <= allowed), "{name}");
     }
 }

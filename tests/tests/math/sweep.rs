@@ -233,9 +233,8 @@ mod exhaustive {
     /// The CPU can then leave out the negative half.
     fn mirrored(function: &Function) -> Option<String> {
         match function.name {
-            "cbrt" | "sin" | "tan" | "asin" | "atan" | "sinh" | "tanh" | "round" | "trunc" => {
-                Some(format!("{} * copysign(1, a)", function.formula()))
-            }
+            "cbrt" | "sin" | "tan" | "asin" | "atan" | "sinh" | "tanh" | "asinh" | "atanh"
+            | "erf" | "round" | "trunc" => Some(format!("{} * copysign(1, a)", function.formula())),
             "cos" | "cosh" | "abs" => Some(function.formula()),
             _ => None,
         }

@@ -81,6 +81,14 @@ pub(super) fn extended_exp<T: Real>(high: T, low: T) -> T {
     scale(sum + (loss + reduced.tail()), reduced.exponent)
 }
 
+/// `factor * exp(high + low)`, for a `high` of at most a little over [`exp_limit`].
+#[inline(always)]
+pub(super) fn times_exp<T: Real>(factor: T, high: T, low: T) -> T {
+    let mut reduced = Reduced::new(high);
+    reduced.low += low;
+    scale(fma(factor, reduced.high + reduced.tail(), factor), reduced.exponent)
+}
+
 /// 2 to the power `x`. It is exact at whole numbers.
 #[inline(always)]
 pub fn exp2<T: Real>(x: T) -> T {

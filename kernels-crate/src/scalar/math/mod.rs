@@ -5,19 +5,25 @@
 
 mod coefficients;
 pub(super) mod complex;
+mod error_function;
 pub(super) mod exponential;
+mod inverse_hyperbolic;
 mod inverse_trigonometric;
 pub(super) mod logarithm;
 mod power;
 mod quarter_turns;
 mod remainder;
+mod representation;
 mod trigonometric;
 
+pub use error_function::{erf, erfc};
 pub use exponential::{cosh, exp2, expm1, sinh, tanh};
+pub use inverse_hyperbolic::{acosh, asinh, atanh};
 pub use inverse_trigonometric::{acos, asin, atan, atan2};
 pub use logarithm::{ln_unscaled, log1p, log2, log10};
 pub use power::{cbrt, hypot, pow};
 pub use remainder::rem;
+pub use representation::{nextafter, signbit};
 pub use trigonometric::{cos, sin, tan};
 
 use super::{Real, fma, select};
