@@ -185,7 +185,9 @@ def grid(fit: Fit, interval: tuple[float, float]) -> list[Point]:
         variable = start + (end - start) * mp.sin(mp.pi / 2 * (index + 0.5) / GRID_POINTS) ** 2
         x = mp.sqrt(variable) if fit.squared else variable
         value, factor = fit.function(x), fit.factor(x)
-        points.append(Point(variable, (value - fit.head(x)) / factor, abs(factor * fit.cost(value))))
+        points.append(
+            Point(variable, (value - fit.head(x)) / factor, abs(factor * fit.cost(value)))
+        )
     return points
 
 

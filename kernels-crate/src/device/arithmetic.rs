@@ -88,6 +88,7 @@ instructions! {
 }
 
 /// `logarithm` where `x` is positive and finite, and elsewhere what every logarithm is at `x`.
+#[cfg(not(target_arch = "nvptx64"))]
 macro_rules! log_limits {
     ($real:ident, $logarithm:ident, $x:ident) => {{
         let limit = select($x == 0.0, $real::NEG_INFINITY, select($x < 0.0, $real::NAN, $x));
@@ -95,36 +96,57 @@ macro_rules! log_limits {
     }};
 }
 
+/// Whether the estimates below are single instructions. A CPU has only the exact operations.
+pub(crate) const HAS_ESTIMATES: bool = cfg!(target_arch = "nvptx64");
+
+// An estimate's bits differ between CPU and GPU, so they must never show in a result. A GPU takes
+// subnormals for zeros here, and of an f64 it reads and writes only the high word.
 instructions! {
-    /// `1 / x` where both are normal. One Newton step from the hardware's estimate is correctly
-    /// rounded: it is what `rcp.rn` does once it has branched on the range.
-    fn normal_recip_f32(x: f32 = reg32) -> f32 = reg32 {
-        "{{ .reg .f32 r, e; rcp.approx.ftz.f32 r, {1}; neg.f32 e, {1}; \
-         fma.rn.f32 e, e, r, 0f3F800000; fma.rn.f32 {0}, r, e, r; }}",
-        1.0 / x
+    fn recip_estimate_f32(x: f32 = reg32) -> f32 = reg32 { "rcp.approx.ftz.f32 {}, {};", 1.0 / x }
+    fn recip_estimate_f64(x: f64 = reg64) -> f64 = reg64 { "rcp.approx.ftz.f64 {}, {};", 1.0 / x }
+    fn rsqrt_estimate_f32(x: f32 = reg32) -> f32 = reg32 {
+        "rsqrt.approx.ftz.f32 {}, {};", 1.0 / x.sqrt()
     }
-    fn recip_f64(x: f64 = reg64) -> f64 = reg64 { "rcp.rn.f64 {}, {};", 1.0 / x }
+    fn rsqrt_estimate_f64(x: f64 = reg64) -> f64 = reg64 {
+        "rsqrt.approx.ftz.f64 {}, {};", 1.0 / x.sqrt()
+    }
+}
+
+instructions! {
+    /// `a * b + c`, rounded upward, where the product is far smaller than `c`.
+    fn fma_upward_f64(a: f64 = reg64, b: f64 = reg64, c: f64 = reg64) -> f64 = reg64 {
+        "fma.rp.f64 {}, {}, {}, {};",
+        {
+            let nearest = a.mul_add(b, c);
+            select(a.mul_add(b, c - nearest) > 0.0, nearest.next_up(), nearest)
+        }
+    }
     /// The hardware's estimate has the right infinities and NaNs. Times 2⁻¹⁴⁹, its finite values
     /// vanish in the sum.
     fn with_log_limits_f32(logarithm: f32 = reg32, x: f32 = reg32) -> f32 = reg32 {
         "{{ .reg .f32 e; lg2.approx.ftz.f32 e, {2}; fma.rn.f32 {0}, e, 0f00000001, {1}; }}",
         log_limits!(f32, logarithm, x)
     }
-}
-
-#[inline(always)]
-pub(crate) fn with_log_limits_f64(logarithm: f64, x: f64) -> f64 {
-    log_limits!(f64, logarithm, x)
+    /// `x - |1 / sqrt(x)|` has the right infinities and NaNs.
+    fn with_log_limits_f64(logarithm: f64 = reg64, x: f64 = reg64) -> f64 = reg64 {
+        "{{ .reg .f64 e; .reg .b32 low, high; .reg .pred p; \
+         mov.b64 {{low, high}}, {2}; sub.u32 high, high, 0x100000; setp.lt.u32 p, high, 0x7FE00000; \
+         rsqrt.approx.ftz.f64 e, {2}; abs.f64 e, e; sub.rn.f64 e, {2}, e; selp.f64 {0}, {1}, e, p; }}",
+        log_limits!(f64, logarithm, x)
+    }
 }
 
 // LLVM would merge two conditions as integers, and the assembler then moves them out of predicates.
+// It sometimes does that for `setp.ne.and` too, so each operand has a plain `setp` of its own.
 instructions! {
     fn both(a: u32 = reg32, b: u32 = reg32) -> u32 = reg32 {
-        "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; setp.ne.and.u32 p, {2}, 0, p; selp.b32 {0}, 1, 0, p; }}",
+        "{{ .reg .pred p, q; setp.ne.u32 p, {1}, 0; setp.ne.u32 q, {2}, 0; \
+         and.pred p, p, q; selp.b32 {0}, 1, 0, p; }}",
         a & b
     }
     fn either(a: u32 = reg32, b: u32 = reg32) -> u32 = reg32 {
-        "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; setp.ne.or.u32 p, {2}, 0, p; selp.b32 {0}, 1, 0, p; }}",
+        "{{ .reg .pred p, q; setp.ne.u32 p, {1}, 0; setp.ne.u32 q, {2}, 0; \
+         or.pred p, p, q; selp.b32 {0}, 1, 0, p; }}",
         a | b
     }
 }

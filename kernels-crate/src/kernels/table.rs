@@ -215,6 +215,51 @@ macro_rules! operations {
             internal advance<T: [u64]>(base: T, count: T, stride: T) -> T = access::advance;
             /// An element of a table. The graph keeps the index inside it.
             internal gather<T: Element>(address: u64, index: u64) -> T = access::gather;
+
+            /// `1 / x`, which has a shorter body than `div`.
+            internal recip<T: Real>(x: T) -> T = scalar::short::recip;
+
+            // Short bodies. Each has the bits of its operation wherever the condition after it holds.
+            internal div_short<T: Real>(a: T, b: T) -> T = scalar::short::div_short;
+            internal div_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::div_is_ordinary;
+            internal recip_short<T: Real>(x: T) -> T = scalar::short::recip_short;
+            internal recip_is_ordinary<T: Real>(x: T) -> bool = scalar::short::recip_is_ordinary;
+            internal div_or_zero_short<T: Real>(a: T, b: T) -> T = scalar::short::div_or_zero_short;
+            internal div_or_zero_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::div_is_ordinary;
+            internal div_or_zero_within_short<T: Real>(a: T, b: T, eps: T) -> T = scalar::short::div_or_zero_within_short;
+            internal div_or_zero_within_is_ordinary<T: Real>(a: T, b: T, eps: T) -> bool = scalar::short::div_or_zero_within_is_ordinary;
+            internal recip_or_zero_short<T: Real>(x: T) -> T = scalar::short::recip_or_zero_short;
+            internal recip_or_zero_is_ordinary<T: Real>(x: T) -> bool = scalar::short::recip_is_ordinary;
+            internal recip_or_zero_within_short<T: Real>(x: T, eps: T) -> T = scalar::short::recip_or_zero_within_short;
+            internal recip_or_zero_within_is_ordinary<T: Real>(x: T, eps: T) -> bool = scalar::short::recip_or_zero_within_is_ordinary;
+            internal sqrt_short<T: Real>(x: T) -> T = scalar::short::sqrt_short;
+            internal sqrt_is_ordinary<T: Real>(x: T) -> bool = scalar::short::sqrt_is_ordinary;
+            internal rsqrt_or_zero_short<T: Real>(x: T) -> T = scalar::short::rsqrt_or_zero_short;
+            internal rsqrt_or_zero_is_ordinary<T: Real>(x: T) -> bool = scalar::short::sqrt_is_ordinary;
+            internal hypot_short<T: Real>(a: T, b: T) -> T = scalar::short::hypot_short;
+            internal hypot_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::hypot_is_ordinary;
+            internal rem_short<T: Real>(a: T, b: T) -> T = scalar::short::rem_short;
+            internal rem_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::rem_is_ordinary;
+            internal pow_short<T: Real>(x: T, y: T) -> T = scalar::short::pow_short;
+            internal pow_is_ordinary<T: Real>(x: T, y: T) -> bool = scalar::short::pow_is_ordinary;
+            internal exp_short<T: Real>(x: T) -> T = scalar::short::exp_short;
+            internal exp_is_ordinary<T: Real>(x: T) -> bool = scalar::short::exp_is_ordinary;
+            internal exp2_short<T: Real>(x: T) -> T = scalar::short::exp2_short;
+            internal exp2_is_ordinary<T: Real>(x: T) -> bool = scalar::short::exp2_is_ordinary;
+            internal ln_short<T: Real>(x: T) -> T = scalar::ln_unscaled;
+            internal ln_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
+            internal log2_short<T: Real>(x: T) -> T = scalar::short::log2_short;
+            internal log2_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
+            internal log10_short<T: Real>(x: T) -> T = scalar::short::log10_short;
+            internal log10_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
+            internal sin_short<T: Real>(x: T) -> T = scalar::short::sin_short;
+            internal sin_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
+            internal cos_short<T: Real>(x: T) -> T = scalar::short::cos_short;
+            internal cos_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
+            internal tan_short<T: Real>(x: T) -> T = scalar::short::tan_short;
+            internal tan_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
+            internal atan2_short<T: Real>(y: T, x: T) -> T = scalar::short::atan2_short;
+            internal atan2_is_ordinary<T: Real>(y: T, x: T) -> bool = scalar::short::atan2_is_ordinary;
         }
     };
 }

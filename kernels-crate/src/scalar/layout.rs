@@ -30,8 +30,10 @@ pub trait Layout: Copy {
     fn whole_above(x: Self) -> Self;
     fn whole_nearest(x: Self) -> Self;
     fn whole_part(x: Self) -> Self;
-    /// `1 / x`, where both are normal or NaN.
-    fn normal_recip(x: Self) -> Self;
+    /// About `1 / x`, with bits that differ between CPU and GPU.
+    fn recip_estimate(x: Self) -> Self;
+    /// About `1 / sqrt(x)`, with bits that differ between CPU and GPU.
+    fn rsqrt_estimate(x: Self) -> Self;
     /// `logarithm`, or what any logarithm is at an `x` that is zero, negative or not finite.
     /// `x` is not subnormal, and `logarithm` is finite and not tiny unless `x` is 1.
     fn with_log_limits(logarithm: Self, x: Self) -> Self;
@@ -79,7 +81,8 @@ layout! {
     magnitude(x) = abs_f32, square_root(x) = sqrt_f32,
     whole_below(x) = floor_f32, whole_above(x) = ceil_f32,
     whole_nearest(x) = round_f32, whole_part(x) = trunc_f32,
-    normal_recip(x) = normal_recip_f32, with_log_limits(logarithm, x) = with_log_limits_f32
+    recip_estimate(x) = recip_estimate_f32, rsqrt_estimate(x) = rsqrt_estimate_f32,
+    with_log_limits(logarithm, x) = with_log_limits_f32
 }
 layout! {
     f64, u64, 1,
@@ -87,7 +90,8 @@ layout! {
     magnitude(x) = abs_f64, square_root(x) = sqrt_f64,
     whole_below(x) = floor_f64, whole_above(x) = ceil_f64,
     whole_nearest(x) = round_f64, whole_part(x) = trunc_f64,
-    normal_recip(x) = recip_f64, with_log_limits(logarithm, x) = with_log_limits_f64
+    recip_estimate(x) = recip_estimate_f64, rsqrt_estimate(x) = rsqrt_estimate_f64,
+    with_log_limits(logarithm, x) = with_log_limits_f64
 }
 
 /// The nearest `T` to a constant.

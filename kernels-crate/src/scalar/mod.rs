@@ -36,6 +36,8 @@ pub use field::{
     Field, abs, add, arg, conj, div, exp, imag, isfinite, isinf, isnan, ln, mul, neg, real, sqrt,
     sub,
 };
+#[doc(hidden)]
+pub use math::short;
 pub use math::{
     acos, asin, atan, atan2, cbrt, cos, cosh, exp2, expm1, hypot, ln_unscaled, log1p, log2, log10,
     pow, rem, sin, sinh, tan, tanh,

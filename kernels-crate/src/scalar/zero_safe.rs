@@ -3,6 +3,7 @@
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use super::field::from_real;
+use super::math::short::{div_is_ordinary, div_short, recip_is_ordinary, recip_short};
 use super::{Field, Real, abs, add, div, eq, isnan, ln, nanmax, nanmin, select, sqrt, sub};
 
 #[inline(always)]
@@ -16,6 +17,12 @@ fn div_unless<T: Field>(is_zero: bool, a: T, b: T) -> T {
     select(is_zero, T::default(), div(a, select(is_zero, one(), b)))
 }
 
+/// Whether `x` is zero or `|x| <= eps`.
+#[inline(always)]
+fn is_within<T: Field>(x: T, eps: T::Part) -> bool {
+    abs(x) <= nanmax(eps, Real::ZERO)
+}
+
 /// +0 where `b` is +0 or -0, whatever `a` is, and otherwise exactly `a / b`.
 #[inline(always)]
 pub fn div_or_zero<T: Field>(a: T, b: T) -> T {
@@ -25,7 +32,7 @@ pub fn div_or_zero<T: Field>(a: T, b: T) -> T {
 /// +0 where `b` is zero or `|b| <= eps`, and otherwise exactly `a / b`.
 #[inline(always)]
 pub fn div_or_zero_within<T: Field>(a: T, b: T, eps: T::Part) -> T {
-    div_unless(abs(b) <= nanmax(eps, Real::ZERO), a, b)
+    div_unless(is_within(b, eps), a, b)
 }
 
 /// +0 where `x` is +0 or -0, and otherwise exactly `1 / x`.
@@ -52,6 +59,42 @@ pub fn mul_or_zero<T: Field>(a: T, b: T) -> T {
 pub fn rsqrt_or_zero<T: Real>(x: T) -> T {
     let is_zero = x == T::ZERO;
     select(is_zero, T::ZERO, T::ONE / sqrt(select(is_zero, T::ONE, x)))
+}
+
+/// [`div_or_zero`], where the division is ordinary.
+#[inline(always)]
+pub fn div_or_zero_short<T: Real>(a: T, b: T) -> T {
+    select(b == T::ZERO, T::ZERO, div_short(a, b))
+}
+
+/// [`div_or_zero_within`], where [`div_or_zero_within_is_ordinary`].
+#[inline(always)]
+pub fn div_or_zero_within_short<T: Real>(a: T, b: T, eps: T) -> T {
+    select(is_within(b, eps), T::ZERO, div_short(a, b))
+}
+
+/// Holds where the division is ordinary.
+#[inline(always)]
+pub fn div_or_zero_within_is_ordinary<T: Real>(a: T, b: T, _eps: T) -> bool {
+    div_is_ordinary(a, b)
+}
+
+/// [`recip_or_zero`], where the reciprocal is ordinary.
+#[inline(always)]
+pub fn recip_or_zero_short<T: Real>(x: T) -> T {
+    select(x == T::ZERO, T::ZERO, recip_short(x))
+}
+
+/// [`recip_or_zero_within`], where [`recip_or_zero_within_is_ordinary`].
+#[inline(always)]
+pub fn recip_or_zero_within_short<T: Real>(x: T, eps: T) -> T {
+    select(is_within(x, eps), T::ZERO, recip_short(x))
+}
+
+/// Holds where the reciprocal is ordinary.
+#[inline(always)]
+pub fn recip_or_zero_within_is_ordinary<T: Real>(x: T, _eps: T) -> bool {
+    recip_is_ordinary(x)
 }
 
 /// +0 where `x` is zero and `y` is not NaN, and otherwise `x * ln(y)`.

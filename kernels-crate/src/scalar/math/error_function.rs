@@ -1,6 +1,7 @@
 //! The error function and its complement.
 
 use super::coefficients::{ERF, ERF_TAIL, ERFC};
+use super::division::normal_recip;
 use super::exponential::times_exp;
 use super::{at_most, exact_product};
 use crate::scalar::layout::{by_precision, number};
@@ -25,7 +26,7 @@ pub fn erfc<T: Real>(x: T) -> T {
     // The factor 2 / (size + 2), and the relative error that its two roundings leave in it.
     let divisor = fma(size, number(0.5), T::ONE);
     let divisor_loss = fma(size, number(0.5), T::ONE - divisor);
-    let factor = T::normal_recip(divisor);
+    let factor = normal_recip(divisor);
     let minus_factor = T::negated(factor);
     let miss = fma(minus_factor, divisor_loss, fma(minus_factor, divisor, T::ONE));
 

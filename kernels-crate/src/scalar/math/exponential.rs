@@ -1,17 +1,16 @@
 //! Exponentials and the hyperbolic functions.
 
 use super::coefficients::{EXP2, EXPM1, LN_2, LOG2_E, TANH};
-use super::{at_least, at_most, exact_sum};
+use super::division::normal_recip;
+use super::{at_least, at_most, exact_sum, shifter};
 use crate::scalar::layout::{Unpacked, by_precision, number, power_of_two, scale};
-use crate::scalar::{Real, fma, select};
+use crate::scalar::{Real, fma, not, select};
 
 /// The whole number nearest to `x * factor`, which is below 2¹⁵, as a real and as an integer.
 #[inline(always)]
 fn nearest_whole<T: Real>(x: T, factor: T) -> (T, i32) {
-    // Beside this number the last bit is worth 1, so the sum's low bits are the integer.
-    let shifter = power_of_two::<T>(T::FRACTION_BITS) * number(1.5);
-    let shifted = fma(x, factor, shifter);
-    (shifted - shifter, i32::from(T::low_word(shifted) as i16))
+    let shifted = fma(x, factor, shifter());
+    (shifted - shifter(), i32::from(T::low_word(shifted) as i16))
 }
 
 /// A number as `exponent * ln(2) + high + low`, where `high` is exact and at most ln(2) / 2.
@@ -58,12 +57,21 @@ pub(super) fn within<T: Real>(x: T, limit: T) -> T {
     at_least(at_most(x, limit), -limit)
 }
 
+/// `exp(x)`, its significand times a constant power of two, for an `x` of at most a few times
+/// [`exp_limit`].
+#[inline(always)]
+fn scaled_exp<T: Real>(x: T, factor: T) -> Unpacked<T> {
+    let (whole, exponent) = nearest_whole(x, LOG2_E.parts().0);
+    let (ln_2, ln_2_low): (T, T) = LN_2.parts();
+    let rest = fma(whole, -ln_2_low, fma(whole, -ln_2, x));
+    let significand = fma(fma(EXPM1.scaled_at(rest, factor), rest, factor), rest, factor);
+    Unpacked { significand, exponent }
+}
+
 /// `exp(x)`, for an `x` of at most a few times [`exp_limit`].
 #[inline(always)]
 pub(super) fn unpacked_exp<T: Real>(x: T) -> Unpacked<T> {
-    let Reduced { exponent, high, low } = Reduced::new(x);
-    let rest = high + low;
-    Unpacked { significand: fma(fma(EXPM1.at(rest), rest, T::ONE), rest, T::ONE), exponent }
+    scaled_exp(x, T::ONE)
 }
 
 #[inline(always)]
@@ -72,13 +80,35 @@ pub(in crate::scalar) fn exp<T: Real>(x: T) -> T {
     scale(significand, exponent)
 }
 
-/// `exp(high + low)`, so little beyond half an ulp that a result which `T` holds is exact.
+/// The short bodies move this many doublings from the significand to the power of two. That power
+/// is then normal for the least results too, so one product scales them, and underflow is ordinary.
 #[inline(always)]
-pub(super) fn extended_exp<T: Real>(high: T, low: T) -> T {
-    let mut reduced = Reduced::new(within(high, exp_limit()));
-    reduced.low += select(T::magnitude(high) < exp_limit(), low, T::ZERO);
+fn lift<T: Real>() -> i32 {
+    if T::IS_SINGLE { 26 } else { 61 }
+}
+
+/// `exp(x)`, where [`exp_is_ordinary`].
+#[inline(always)]
+pub fn exp_short<T: Real>(x: T) -> T {
+    let x = at_least(x, -exp_limit::<T>());
+    let Unpacked { significand, exponent } = scaled_exp(x, power_of_two(-lift::<T>()));
+    significand * power_of_two(exponent + lift::<T>())
+}
+
+/// Holds unless `x` is above 70, or 666 in `f64`.
+#[inline(always)]
+pub fn exp_is_ordinary<T: Real>(x: T) -> bool {
+    not(x > by_precision(70.0, 666.0))
+}
+
+/// `exp(high + low)`, so little beyond half an ulp that a result which `T` holds is exact.
+/// `high` is at most [`exp_limit`] in magnitude.
+#[inline(always)]
+pub(super) fn extended_exp<T: Real>(high: T, low: T) -> Unpacked<T> {
+    let mut reduced = Reduced::new(high);
+    reduced.low += low;
     let (sum, loss) = exact_sum(T::ONE, reduced.high);
-    scale(sum + (loss + reduced.tail()), reduced.exponent)
+    Unpacked { significand: sum + (loss + reduced.tail()), exponent: reduced.exponent }
 }
 
 /// `factor * exp(high + low)`, for a `high` of at most a little over [`exp_limit`].
@@ -89,13 +119,39 @@ pub(super) fn times_exp<T: Real>(factor: T, high: T, low: T) -> T {
     scale(fma(factor, reduced.high + reduced.tail(), factor), reduced.exponent)
 }
 
+/// Beyond this, in either direction, `exp2` is zero or infinite.
+#[inline(always)]
+fn exp2_limit<T: Real>() -> T {
+    by_precision(152.0, 1080.0)
+}
+
+/// As [`scaled_exp`], to base 2.
+#[inline(always)]
+fn scaled_exp2<T: Real>(x: T, factor: T) -> Unpacked<T> {
+    let (whole, exponent) = nearest_whole(x, T::ONE);
+    let rest = x - whole;
+    Unpacked { significand: fma(EXP2.scaled_at(rest, factor), rest, factor), exponent }
+}
+
 /// 2 to the power `x`. It is exact at whole numbers.
 #[inline(always)]
 pub fn exp2<T: Real>(x: T) -> T {
-    let x = within(x, by_precision(152.0, 1080.0));
-    let (whole, exponent) = nearest_whole(x, T::ONE);
-    let rest = x - whole;
-    scale(fma(EXP2.at(rest), rest, T::ONE), exponent)
+    let Unpacked { significand, exponent } = scaled_exp2(within(x, exp2_limit()), T::ONE);
+    scale(significand, exponent)
+}
+
+/// [`exp2`], where [`exp2_is_ordinary`].
+#[inline(always)]
+pub fn exp2_short<T: Real>(x: T) -> T {
+    let x = at_least(x, -exp2_limit::<T>());
+    let Unpacked { significand, exponent } = scaled_exp2(x, power_of_two(-lift::<T>()));
+    significand * power_of_two(exponent + lift::<T>())
+}
+
+/// Holds unless `x` is above 101, or 962 in `f64`.
+#[inline(always)]
+pub fn exp2_is_ordinary<T: Real>(x: T) -> bool {
+    not(x > by_precision(101.0, 962.0))
 }
 
 /// Scales a result back up, which was made at an eighth of its size so that no step overflowed.
@@ -154,7 +210,7 @@ pub fn tanh<T: Real>(x: T) -> T {
     let square = size * size;
     let near = fma(square * TANH.at(square), size, size);
     let Unpacked { significand, exponent } = unpacked_exp(size + size);
-    let recip = T::normal_recip(fma(significand, power_of_two(exponent), T::ONE));
+    let recip = normal_recip(fma(significand, power_of_two(exponent), T::ONE));
     let far = fma(recip, number(-2.0), T::ONE);
     T::with_sign(select(size < number(0.625), near, far), x)
 }

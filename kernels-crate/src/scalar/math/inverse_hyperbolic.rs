@@ -1,7 +1,9 @@
 //! The inverse hyperbolic functions. Each is the logarithm of a number that is kept in two parts.
 
+use super::division::normal_recip;
 use super::exact_sum;
 use super::logarithm::ln_of_sum;
+use super::square_root::finite_sqrt;
 use crate::scalar::layout::{number, power_of_two};
 use crate::scalar::{Real, fma, select};
 
@@ -24,10 +26,10 @@ fn ln_of_size_and_root<T: Real>(size: T, high: T, low: T) -> T {
 #[inline(always)]
 pub fn asinh<T: Real>(x: T) -> T {
     let size = T::magnitude(x);
-    let root = T::square_root(fma(x, x, T::ONE));
+    let root = finite_sqrt(fma(x, x, T::ONE));
     let residual = fma(x, x, fma(T::negated(root), root, T::ONE));
     let (high, loss) = exact_sum(root, size);
-    let low = fma(residual, T::normal_recip(root + root), loss);
+    let low = fma(residual, normal_recip(root + root), loss);
     let value = T::with_sign(ln_of_size_and_root(size, high, low), x);
     select(!is_negligible(x) & (size < T::INFINITY), value, x)
 }
@@ -36,11 +38,11 @@ pub fn asinh<T: Real>(x: T) -> T {
 #[inline(always)]
 pub fn acosh<T: Real>(x: T) -> T {
     let square = fma(x, x, -T::ONE);
-    let root = T::square_root(square);
+    let root = finite_sqrt(square);
     let residual = fma(T::negated(root), root, square);
     let (high, loss) = exact_sum(x, root);
     // The least normal number keeps the reciprocal finite where `x` is 1.
-    let low = fma(residual, T::normal_recip(fma(root, number(2.0), T::MIN_POSITIVE)), loss);
+    let low = fma(residual, normal_recip(fma(root, number(2.0), T::MIN_POSITIVE)), loss);
     let value = select(x < T::INFINITY, ln_of_size_and_root(x, high, low), x);
     select(x < T::ONE, T::NAN, value)
 }
@@ -51,7 +53,7 @@ pub fn atanh<T: Real>(x: T) -> T {
     // This is half the logarithm of 1 + ratio, where the ratio is 2 size / (1 - size).
     let size = T::magnitude(x);
     let (divisor, divisor_loss) = exact_sum(T::ONE, T::negated(size));
-    let (twice, recip) = (size + size, T::normal_recip(divisor));
+    let (twice, recip) = (size + size, normal_recip(divisor));
     let ratio = twice * recip;
     let minus_ratio = T::negated(ratio);
     let residual = fma(minus_ratio, divisor_loss, fma(minus_ratio, divisor, twice));

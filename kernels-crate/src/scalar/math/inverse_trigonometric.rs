@@ -1,9 +1,11 @@
 //! Angles from sines, cosines and tangents.
 
 use super::coefficients::{ASIN, ATAN, HALF_PI};
+use super::division::{div_is_ordinary, div_short, normal_recip};
+use super::square_root::finite_sqrt;
 use super::{Constants, at_most, exact_sum, sorted_magnitudes};
 use crate::scalar::layout::{flip_sign, number, power_of_two};
-use crate::scalar::{Real, fma, isnan, select};
+use crate::scalar::{Real, and, fma, select};
 
 /// `quarter_turns * π/2 + factor * (x + x * square * series(square))`, the small terms apart.
 #[inline(always)]
@@ -21,7 +23,7 @@ fn small_sine<T: Real>(x: T) -> (bool, T, T) {
     let size = T::magnitude(x);
     let is_far = size > number(0.5);
     let far_square = fma(size, number(-0.5), number(0.5));
-    (is_far, select(is_far, T::square_root(far_square), size), select(is_far, far_square, x * x))
+    (is_far, select(is_far, finite_sqrt(far_square), size), select(is_far, far_square, x * x))
 }
 
 /// The angle, from -π/2 to π/2, whose sine is `x`.
@@ -47,7 +49,7 @@ pub fn acos<T: Real>(x: T) -> T {
 pub fn atan<T: Real>(x: T) -> T {
     let size = at_most(T::magnitude(x), power_of_two(64));
     let is_steep = size > T::ONE;
-    let slope = select(is_steep, -T::normal_recip(size), size);
+    let slope = select(is_steep, normal_recip(T::negated(size)), size);
     T::with_sign(angle(select(is_steep, T::ONE, T::ZERO), T::ONE, ATAN, slope, slope * slope), x)
 }
 
@@ -55,14 +57,35 @@ pub fn atan<T: Real>(x: T) -> T {
 #[inline(always)]
 pub fn atan2<T: Real>(y: T, x: T) -> T {
     let (larger, smaller) = sorted_magnitudes(x, y);
+    angle_of_point(y, x, smaller / larger)
+}
+
+/// [`atan2`], where [`atan2_is_ordinary`].
+#[inline(always)]
+pub fn atan2_short<T: Real>(y: T, x: T) -> T {
+    let (larger, smaller) = sorted_magnitudes(x, y);
+    angle_of_point(y, x, div_short(smaller, larger))
+}
+
+/// Holds where the smaller magnitude over the larger is an ordinary division.
+#[inline(always)]
+pub fn atan2_is_ordinary<T: Real>(y: T, x: T) -> bool {
+    let (larger, smaller) = sorted_magnitudes(x, y);
+    div_is_ordinary(smaller, larger)
+}
+
+/// [`atan2`], given the smaller magnitude over the larger.
+#[inline(always)]
+fn angle_of_point<T: Real>(y: T, x: T, slope: T) -> T {
     // 0/0 counts as 0, and ∞/∞ as 1.
-    let is_diagonal = (larger == smaller) & (larger != T::ZERO);
-    let slope = select(is_diagonal, T::ZERO, smaller / select(larger == T::ZERO, T::ONE, larger));
+    let is_tie = T::magnitude(x) == T::magnitude(y);
+    let is_diagonal = and(is_tie, x != T::ZERO);
+    let slope = select(is_tie, T::ZERO, slope);
 
     let is_steep = T::magnitude(y) > T::magnitude(x);
     let side = T::with_sign(T::ONE, x);
     let from_vertical = select(is_diagonal, number(0.5), select(is_steep, T::ZERO, T::ONE));
-    let quarter_turns = fma(-side, from_vertical, T::ONE);
+    let quarter_turns = fma(T::negated(side), from_vertical, T::ONE);
     let size = angle(quarter_turns, select(is_steep, -side, side), ATAN, slope, slope * slope);
-    select(isnan(x) | isnan(y), T::NAN, T::with_sign(size, y))
+    T::with_sign(size, y)
 }

@@ -5,8 +5,13 @@
 
 mod coefficients;
 pub(super) mod complex;
+mod division;
 mod error_function;
+#[cfg(test)]
+mod estimates;
 pub(super) mod exponential;
+#[cfg(test)]
+mod hard_cases;
 mod inverse_hyperbolic;
 mod inverse_trigonometric;
 pub(super) mod logarithm;
@@ -14,6 +19,8 @@ mod power;
 mod quarter_turns;
 mod remainder;
 mod representation;
+pub mod short;
+mod square_root;
 mod trigonometric;
 
 pub use error_function::{erf, erfc};
@@ -26,6 +33,7 @@ pub use remainder::rem;
 pub use representation::{nextafter, signbit};
 pub use trigonometric::{cos, sin, tan};
 
+use super::layout::{number, power_of_two};
 use super::{Real, fma, select};
 
 /// A list of numbers for each precision.
@@ -49,17 +57,35 @@ impl Constants {
         self.horner(0, 1, x)
     }
 
+    /// The polynomial at `x`, times a constant power of two, which costs no instruction.
+    #[inline(always)]
+    fn scaled_at<T: Real>(self, x: T, factor: T) -> T {
+        self.scaled_horner(0, 1, x, factor)
+    }
+
     /// The polynomial that has every `step`th coefficient from `first` on, at `x`.
     #[inline(always)]
     fn horner<T: Real>(self, first: usize, step: usize, x: T) -> T {
+        self.scaled_horner(first, step, x, T::ONE)
+    }
+
+    #[inline(always)]
+    fn scaled_horner<T: Real>(self, first: usize, step: usize, x: T, factor: T) -> T {
         let list = T::own_list(self.single, self.double);
         let last = (list.len() - 1 - first) / step;
-        let mut sum = list[first + step * last];
+        let mut sum = list[first + step * last] * factor;
         for term in 0..last {
-            sum = fma(sum, x, list[first + step * (last - 1 - term)]);
+            sum = fma(sum, x, list[first + step * (last - 1 - term)] * factor);
         }
         sum
     }
+}
+
+/// Beside this number the last bit is worth 1. So adding it rounds to a whole number, which is then
+/// in the sum's low bits.
+#[inline(always)]
+fn shifter<T: Real>() -> T {
+    power_of_two::<T>(T::FRACTION_BITS) * number(1.5)
 }
 
 /// `a + b`, and exactly what its rounding lost. `a` is zero or has the larger exponent.
@@ -91,6 +117,7 @@ fn at_least<T: Real>(x: T, limit: T) -> T {
 /// The larger and the smaller magnitude. Where an operand is NaN, so is one of them.
 #[inline(always)]
 fn sorted_magnitudes<T: Real>(a: T, b: T) -> (T, T) {
-    let (a, b) = (T::magnitude(a), T::magnitude(b));
-    (select(a < b, b, a), select(a < b, a, b))
+    // Taken last, a magnitude costs a GPU nothing.
+    let is_less = T::magnitude(a) < T::magnitude(b);
+    (T::magnitude(select(is_less, b, a)), T::magnitude(select(is_less, a, b)))
 }

@@ -1,13 +1,17 @@
-//! An angle of any size as quarter turns and a rest, by Payne and Hanek's method.
+//! An angle as quarter turns and a rest.
 //!
-//! The angle is a whole number times a power of 256. In its product with 2/π, the early bytes of
-//! 2/π give whole turns only and the late ones are too small to matter, so a short window of it
-//! is enough. Small angles go the same way, as there is no branch to spare them.
+//! An ordinary angle loses a multiple of π/2 in three parts, by Cody and Waite's method.
+//!
+//! A larger one goes by Payne and Hanek's. It is a whole number times a power of 256. In its
+//! product with 2/π, the early bytes of 2/π give whole turns only and the late ones are too small
+//! to matter, so a short window of it is enough.
 
-use super::coefficients::{HALF_PI, TWO_OVER_PI};
-use super::exact_sum;
+use core::f64::consts::FRAC_2_PI;
+
+use super::coefficients::{HALF_PI, HALF_PI_IN_THREE, TWO_OVER_PI};
+use super::{exact_sum, shifter};
 use crate::scalar::layout::{number, power_of_two};
-use crate::scalar::{Real, cast, fma, select};
+use crate::scalar::{Real, cast, fma, not, select};
 
 /// The windows before this one end before the first byte of 2/π.
 const FIRST_WINDOW: usize = 132;
@@ -25,15 +29,36 @@ static WINDOWS: [u32; WINDOW_COUNT] = {
     windows
 };
 
-/// `quadrant * π/2 + high + low`, less whole turns. The rest is at most π/4 in magnitude.
+/// Holds unless `|x|` is above 2¹⁷, or 2⁴⁰ in `f64`.
+#[inline(always)]
+pub fn angle_is_ordinary<T: Real>(x: T) -> bool {
+    not(T::magnitude(x) > power_of_two(if T::IS_SINGLE { 17 } else { 40 }))
+}
+
+/// `quadrant * π/2 + high - excess`, less whole turns. The rest is at most about π/4 in magnitude.
+#[derive(Clone, Copy)]
 pub(super) struct Angle<T> {
     /// Only the two low bits count.
     pub(super) quadrant: i32,
     pub(super) high: T,
-    pub(super) low: T,
+    pub(super) excess: T,
 }
 
 impl<T: Real> Angle<T> {
+    /// Reduces an `x` for which [`angle_is_ordinary`] holds. That of `-x` is its mirror image.
+    #[inline(always)]
+    pub(super) fn of_ordinary(x: T) -> Self {
+        let parts = T::own_list(HALF_PI_IN_THREE.single, HALF_PI_IN_THREE.double);
+        let shifted = fma(x, number(FRAC_2_PI), shifter());
+        let turns = shifted - shifter();
+        // The first difference is exact. `high - rough` is then exactly what the second took off,
+        // and the excess is what it left. As the parts are positive, -0 keeps its sign.
+        let rough = fma(turns, -parts[0], x);
+        let high = rough - turns * parts[1];
+        let excess = fma(turns, parts[2], fma(turns, parts[1], high - rough));
+        Self { quadrant: T::low_word(shifted), high, excess }
+    }
+
     /// Reduces `|x|`. The rest is NaN where `x` is not finite.
     #[inline(always)]
     pub(super) fn of_magnitude(x: T) -> Self {
@@ -42,14 +67,13 @@ impl<T: Real> Angle<T> {
         let (half_pi, half_pi_low) = HALF_PI.parts();
         let small_terms = fma(turns, half_pi_low, turns_low * half_pi);
         let high = fma(turns, half_pi, small_terms);
-        let low = fma(turns, half_pi, T::negated(high)) + small_terms;
+        let excess = fma(turns, -half_pi, high) - small_terms;
 
-        // Fixed point would lose the bits of a tiny angle.
-        let is_reduced = T::magnitude(x) < number(0.785);
+        let (is_ordinary, near) = (angle_is_ordinary(x), Self::of_ordinary(T::magnitude(x)));
         Self {
-            quadrant: (top.wrapping_add(1 << 29) >> 30) as i32,
-            high: select(is_reduced, T::magnitude(x), fma(x, T::ZERO, high)),
-            low: select(is_reduced, T::ZERO, low),
+            quadrant: select(is_ordinary, near.quadrant, (top.wrapping_add(1 << 29) >> 30) as i32),
+            high: select(is_ordinary, near.high, fma(x, T::ZERO, high)),
+            excess: select(is_ordinary, near.excess, excess),
         }
     }
 }
