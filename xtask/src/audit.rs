@@ -14,6 +14,8 @@ use crate::{build_ptx, process, toolchain};
 const JUMPS: &[&str] = &["bra", "brx", "call", "trap", "exit"];
 /// The PTX instructions that `ptxas` gives a slow path of its own.
 const EXPANDED: &[&str] = &["div.rn.", "rcp.rn.", "sqrt.rn."];
+/// What the names of short bodies and their conditions hold. They exist to avoid that slow path.
+const NEVER_BRANCHING: &[&str] = &["_short_", "_is_ordinary_"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -83,6 +85,7 @@ fn audit_bodies(assembler: &Assembler, text: &str) -> Result<Vec<String>> {
     let mut faults: Vec<String> = bodies().filter_map(jump_in_ptx).collect();
     let may_branch: Vec<String> = bodies()
         .filter(|body| EXPANDED.iter().any(|instruction| body.text.contains(instruction)))
+        .filter(|body| !NEVER_BRANCHING.iter().any(|part| body.name.contains(part)))
         .map(|body| body.name.clone())
         .collect();
 
@@ -217,6 +220,12 @@ mod tests {
         assert_eq!(faults(STRAIGHT), "");
         assert!(faults(BRANCHY).contains("not straight-line code"));
         assert!(faults("div.u64 %rd1, %rd1, %rd2;").contains("branches once assembled"));
+        let division = module("div.rn.f32 %r1, %r1, 0f40400000;\nsqrt.rn.f32 %r1, %r1;");
+        let faults_as = |name| audit_bodies(&assembler, &division.replace("body_test", name));
+        assert_eq!(faults_as("body_div_f32").unwrap(), [""; 0]);
+        for name in ["body_div_short_f32", "body_div_is_ordinary_f32"] {
+            assert_eq!(faults_as(name).unwrap(), [format!("{name} branches once assembled")]);
+        }
         let indexed_array = ".local .align 4 .b8 array[64];\nmov.u64 %rd3, array;\n\
             add.u64 %rd1, %rd3, %rd1;\nst.local.b32 [%rd1], %r1;\n\
             add.u64 %rd2, %rd3, %rd2;\nld.local.b32 %r1, [%rd2];";
