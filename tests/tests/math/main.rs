@@ -5,10 +5,14 @@ mod cases;
 mod complex;
 mod division;
 mod functions;
+#[path = "../../../kernels-crate/src/scalar/math/hard_cases.rs"]
+mod hard_cases;
 mod page;
 mod precise;
 mod record;
+mod rounding;
 mod samples;
+mod short_bodies;
 mod sweep;
 
 use selp::prelude::*;
@@ -21,6 +25,11 @@ const IS_THOROUGH: bool = cfg!(all(feature = "cuda", not(debug_assertions)));
 const SAMPLES: usize = if IS_THOROUGH { 1 << 22 } else { 1 << 13 };
 /// Samples of a function that are checked in multiple precision.
 const PRECISE_SAMPLES: usize = if IS_THOROUGH { 20_000 } else { 100 };
+
+/// The same formula of `a`, beside a sine that is never ordinary. So every element is repaired.
+fn always_repaired(formula: &str) -> String {
+    format!("sin(nanmax(a, 1e30)) == 2 ? 0 : ({formula})")
+}
 
 /// A program's last statement, on inputs named `a` and `b`. Every device must give the same bits.
 fn evaluate<T: Element, U: Sample>(text: &str, inputs: &[&[T]]) -> Vec<U> {

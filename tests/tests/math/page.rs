@@ -17,6 +17,10 @@ macro_rules! rows {
 }
 const ROWS: &[Row] = selp_kernels::operations!(rows);
 
+pub fn has_short_body(name: &str) -> bool {
+    ROWS.iter().any(|row| row.1.strip_suffix("_short") == Some(name))
+}
+
 fn types(class: &str) -> &'static str {
     match class {
         "Element" => "all",
@@ -61,5 +65,15 @@ fn the_reference_page_is_up_to_date() {
             .unwrap();
     } else {
         assert!(page == PAGE, "run `SELP_WRITE_DOCS=1 cargo test -p selp-tests --test math page`");
+    }
+}
+
+#[test]
+fn the_reference_page_gives_the_domain_of_every_short_body() {
+    let (_, section) = PAGE.split_once("## Short bodies").expect("the page has the section");
+    let rows = section.lines().skip_while(|line| !line.starts_with('|'));
+    let table: String = rows.take_while(|line| line.starts_with('|')).collect();
+    for &(_, name, ..) in ROWS.iter().filter(|row| row.0 != "internal") {
+        assert_eq!(table.contains(&format!("`{name}`")), has_short_body(name), "{name}");
     }
 }

@@ -187,7 +187,8 @@ fn the_estimates_let_no_planted_error_through() {
 }
 
 /// Downloading every result would take minutes. So errors are measured on the CPU's results, and
-/// the GPU's must have the same checksum for each sign and exponent.
+/// the GPU's must have the same checksum for each sign and exponent, by a short body and by the
+/// repair.
 #[cfg(feature = "cuda")]
 mod exhaustive {
     use rand::rngs::SmallRng;
@@ -197,6 +198,8 @@ mod exhaustive {
     use selp_tests::gpu;
 
     use super::*;
+    use crate::always_repaired;
+    use crate::page::has_short_body;
 
     /// Few enough floats to stay in a core's cache.
     const BLOCK: usize = 1 << 15;
@@ -251,6 +254,11 @@ mod exhaustive {
             let (formula, cpu_binades) =
                 mirrored(function).map_or((function.formula(), 512), |formula| (formula, 256));
             let on_gpu = checksums_on_gpu(&formula, &fractions, &keys_on_gpu);
+            if has_short_body(function.name) {
+                let repaired =
+                    checksums_on_gpu(&always_repaired(&formula), &fractions, &keys_on_gpu);
+                selp_tests::assert_same(&repaired, &on_gpu, format!("{} repaired", function.name));
+            }
             let of_binade = |binade: usize| {
                 let (mut block, mut worst) = (Block::new(function, BLOCK), Worst::default());
                 let starts = (binade * BINADE..(binade + 1) * BINADE).step_by(BLOCK);
