@@ -22,7 +22,7 @@
 
 use crate::device::arithmetic::{HAS_ESTIMATES, fma_upward_f64};
 use crate::scalar::layout::{number, power_of_two};
-use crate::scalar::{Real, and, cast, fma, isnan, not, or, select};
+use crate::scalar::{Real, abs, and, cast, fma, isnan, not, or, select};
 
 /// `1 / divisor`, refined from an estimate. Quotients by one divisor have all of it in common.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl<T: Real> Reciprocal<T> {
     fn choose(self, is_regular: bool, refined: T, special: T) -> T {
         // The estimate reads half of an f64, and so takes some NaNs for infinities.
         let is_refined =
-            if const { T::IS_SINGLE } { is_regular } else { or(is_regular, isnan(self.divisor)) };
+            if const { T::IS_SINGLE } { is_regular } else { or(isnan(self.divisor), is_regular) };
         select(is_refined, refined, special)
     }
 
@@ -103,8 +103,16 @@ impl<T: Real> Reciprocal<T> {
         let least_dividend = power_of_two(T::FRACTION_BITS + 4 - T::EXPONENT_BIAS);
         let least_normal = power_of_two(2 - T::EXPONENT_BIAS);
         let least = fma(T::magnitude(self.nearest), least_dividend, least_normal);
-        and(or(T::magnitude(quotient) > least, not(is_regular)), self.is_ordinary())
+        let is_large_enough = rough_size(quotient) > rough_size(least);
+        and(or(is_large_enough, not(is_regular)), self.is_ordinary())
     }
+}
+
+/// The high word of `|x|`, read as an `f32`. It keeps the order of magnitudes, and comparing it
+/// spares the GPU's scarcer `f64` units. It is NaN for NaN, and for an `f64` above 2¹⁰¹⁷.
+#[inline(always)]
+fn rough_size<T: Real>(x: T) -> f32 {
+    abs(f32::from_bits(T::high_word(x) as u32))
 }
 
 /// `1 / x`, where both are normal or NaN.
@@ -137,8 +145,9 @@ pub fn div_short<T: Real>(a: T, b: T) -> T {
     if HAS_ESTIMATES { Reciprocal::new(b).divide(a) } else { a / b }
 }
 
-/// Holds unless `b` or `1 / b` is subnormal, the quotient overflows or nearly underflows, or `a`
-/// is below about 2⁻¹⁰⁰ (2⁻⁹⁶⁷ in `f64`) but not zero. On a CPU it always holds.
+/// Holds unless `b` or `1 / b` is subnormal, or both operands are finite and not zero and either
+/// `|a|` is below about 2⁻¹⁰⁰ or the quotient is outside 2⁻¹²⁵ to 2¹²⁸. In `f64` those limits are
+/// 2⁻⁹⁶⁷, 2⁻¹⁰²¹ and 2¹⁰¹⁷. On a CPU it always holds.
 #[inline(always)]
 pub fn div_is_ordinary<T: Real>(a: T, b: T) -> bool {
     !HAS_ESTIMATES || Reciprocal::new(b).divides_ordinarily(a)
