@@ -96,6 +96,10 @@ macro_rules! operations {
             function sign<T: Real>(x: T) -> T = scalar::sign;
             /// The magnitude of `a` with the sign of `b`. A NaN's sign counts as positive.
             function copysign<T: Real>(a: T, b: T) -> T = scalar::copysign;
+            /// Whether the sign of `x` is negative, as that of -0 is. A NaN's sign counts as positive.
+            function signbit<T: Real>(x: T) -> bool = scalar::signbit;
+            /// The next value after `a` in the direction of `b`, or `b` where they are equal.
+            function nextafter<T: Real>(a: T, b: T) -> T = scalar::nextafter;
             /// The greatest whole number that is not above `x`.
             function floor<T: Real>(x: T) -> T = scalar::floor;
             /// The least whole number that is not below `x`.
@@ -192,6 +196,16 @@ macro_rules! operations {
             function cosh<T: Real>(x: T) -> T = scalar::cosh;
             /// The hyperbolic tangent.
             function tanh<T: Real>(x: T) -> T = scalar::tanh;
+            /// The number whose hyperbolic sine is `x`.
+            function asinh<T: Real>(x: T) -> T = scalar::asinh;
+            /// The number, not below zero, whose hyperbolic cosine is `x`.
+            function acosh<T: Real>(x: T) -> T = scalar::acosh;
+            /// The number whose hyperbolic tangent is `x`.
+            function atanh<T: Real>(x: T) -> T = scalar::atanh;
+            /// The error function.
+            function erf<T: Real>(x: T) -> T = scalar::erf;
+            /// `1 - erf(x)`, accurate for a large `x` too.
+            function erfc<T: Real>(x: T) -> T = scalar::erfc;
 
             /// Rust's `x as u8`.
             cast u8<T: Number>(x: T) -> u8 = scalar::cast;
@@ -263,6 +277,51 @@ macro_rules! operations {
             internal channel_of<T: [u64]>(index: T, channels: u32) -> u32 = steps::channel_of;
             internal exponent_slot<T: [f64]>(weight: T) -> u32 = steps::exponent_slot;
             internal place_slot<T: [u32]>(slot: T, stride: T, offset: T) -> T = steps::place;
+
+            /// `1 / x`, which has a shorter body than `div`.
+            internal recip<T: Real>(x: T) -> T = scalar::short::recip;
+
+            // Short bodies. Each has the bits of its operation wherever the condition after it holds.
+            internal div_short<T: Real>(a: T, b: T) -> T = scalar::short::div_short;
+            internal div_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::div_is_ordinary;
+            internal recip_short<T: Real>(x: T) -> T = scalar::short::recip_short;
+            internal recip_is_ordinary<T: Real>(x: T) -> bool = scalar::short::recip_is_ordinary;
+            internal div_or_zero_short<T: Real>(a: T, b: T) -> T = scalar::short::div_or_zero_short;
+            internal div_or_zero_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::div_is_ordinary;
+            internal div_or_zero_within_short<T: Real>(a: T, b: T, eps: T) -> T = scalar::short::div_or_zero_within_short;
+            internal div_or_zero_within_is_ordinary<T: Real>(a: T, b: T, eps: T) -> bool = scalar::short::div_or_zero_within_is_ordinary;
+            internal recip_or_zero_short<T: Real>(x: T) -> T = scalar::short::recip_or_zero_short;
+            internal recip_or_zero_is_ordinary<T: Real>(x: T) -> bool = scalar::short::recip_is_ordinary;
+            internal recip_or_zero_within_short<T: Real>(x: T, eps: T) -> T = scalar::short::recip_or_zero_within_short;
+            internal recip_or_zero_within_is_ordinary<T: Real>(x: T, eps: T) -> bool = scalar::short::recip_or_zero_within_is_ordinary;
+            internal sqrt_short<T: Real>(x: T) -> T = scalar::short::sqrt_short;
+            internal sqrt_is_ordinary<T: Real>(x: T) -> bool = scalar::short::sqrt_is_ordinary;
+            internal rsqrt_or_zero_short<T: Real>(x: T) -> T = scalar::short::rsqrt_or_zero_short;
+            internal rsqrt_or_zero_is_ordinary<T: Real>(x: T) -> bool = scalar::short::sqrt_is_ordinary;
+            internal hypot_short<T: Real>(a: T, b: T) -> T = scalar::short::hypot_short;
+            internal hypot_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::hypot_is_ordinary;
+            internal rem_short<T: Real>(a: T, b: T) -> T = scalar::short::rem_short;
+            internal rem_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::rem_is_ordinary;
+            internal pow_short<T: Real>(x: T, y: T) -> T = scalar::short::pow_short;
+            internal pow_is_ordinary<T: Real>(x: T, y: T) -> bool = scalar::short::pow_is_ordinary;
+            internal exp_short<T: Real>(x: T) -> T = scalar::short::exp_short;
+            internal exp_is_ordinary<T: Real>(x: T) -> bool = scalar::short::exp_is_ordinary;
+            internal exp2_short<T: Real>(x: T) -> T = scalar::short::exp2_short;
+            internal exp2_is_ordinary<T: Real>(x: T) -> bool = scalar::short::exp2_is_ordinary;
+            internal ln_short<T: Real>(x: T) -> T = scalar::ln_unscaled;
+            internal ln_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
+            internal log2_short<T: Real>(x: T) -> T = scalar::short::log2_short;
+            internal log2_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
+            internal log10_short<T: Real>(x: T) -> T = scalar::short::log10_short;
+            internal log10_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
+            internal sin_short<T: Real>(x: T) -> T = scalar::short::sin_short;
+            internal sin_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
+            internal cos_short<T: Real>(x: T) -> T = scalar::short::cos_short;
+            internal cos_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
+            internal tan_short<T: Real>(x: T) -> T = scalar::short::tan_short;
+            internal tan_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
+            internal atan2_short<T: Real>(y: T, x: T) -> T = scalar::short::atan2_short;
+            internal atan2_is_ordinary<T: Real>(y: T, x: T) -> bool = scalar::short::atan2_is_ordinary;
         }
     };
 }
