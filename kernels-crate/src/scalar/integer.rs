@@ -1,7 +1,7 @@
 //! Arithmetic on integers. It wraps, and a divisor of 0 gives 0, so nothing panics.
 
+use super::math::normal_recip;
 use super::{Integer, cast, select};
-use crate::device::arithmetic::recip_f64;
 
 /// Applies a wrapping operation in a word that the GPU has.
 macro_rules! in_words {
@@ -75,7 +75,7 @@ fn negated_if<T: Integer>(condition: bool, x: T) -> T {
 #[inline(always)]
 fn long_quotient(a: u64, b: u64) -> u64 {
     const MARGIN: f64 = 1.0 - 4.0 * f64::EPSILON;
-    let reciprocal = recip_f64(cast(b)) * MARGIN;
+    let reciprocal = normal_recip::<f64>(cast(b)) * MARGIN;
     let estimate = |dividend: u64| cast::<f64, u64>(cast::<u64, f64>(dividend) * reciprocal);
     let left = |quotient: u64| a.wrapping_sub(quotient.wrapping_mul(b));
     let first = estimate(a);

@@ -117,7 +117,7 @@ fn rough_size<T: Real>(x: T) -> f32 {
 
 /// `1 / x`, where both are normal or NaN.
 #[inline(always)]
-pub(super) fn normal_recip<T: Real>(x: T) -> T {
+pub(crate) fn normal_recip<T: Real>(x: T) -> T {
     if HAS_ESTIMATES { Reciprocal::new(x).nearest } else { T::ONE / x }
 }
 

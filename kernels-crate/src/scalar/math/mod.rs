@@ -23,6 +23,7 @@ pub mod short;
 mod square_root;
 mod trigonometric;
 
+pub(crate) use division::normal_recip;
 pub use error_function::{erf, erfc};
 pub use exponential::{cosh, exp2, expm1, sinh, tanh};
 pub use inverse_hyperbolic::{acosh, asinh, atanh};
