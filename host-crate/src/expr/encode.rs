@@ -19,6 +19,9 @@ pub struct Encoded<'a> {
     pub zeroed: Option<Expr<'a, bool>>,
     /// Where a valid value equals the given nodata, and will be read back as that. None if nowhere can.
     pub collisions: Option<Expr<'a, bool>>,
+    /// Where a valid value is beyond the type's range, and became its nearest end or an infinity.
+    /// None if nowhere can.
+    pub saturated: Option<Expr<'a, bool>>,
 }
 
 impl<'a> Encoded<'a> {
@@ -49,7 +52,9 @@ impl<'a> Encoded<'a> {
             valid.as_ref().filter(|_| nodata.is_none()).map(|valid| condition(valid.not()));
         let filler = Node::scalar(stored_nodata.unwrap_or(Raw::zero(dtype)));
         let values = expr.with_term(Term { value, valid }.fill(&filler.into()));
-        Ok(Self { values, zeroed, collisions })
+        let saturated = beyond(&expr.term.widened().value, dtype)
+            .and_then(|beyond| all([&Some(beyond), &expr.term.valid]).map(condition));
+        Ok(Self { values, zeroed, collisions, saturated })
     }
 }
 
@@ -70,4 +75,33 @@ fn rounded(term: &Term, dtype: DType) -> Term {
         }
     }
     term.with_value(value.cast(dtype))
+}
+
+/// Where `dtype` has no value near this one, unless it has one for all.
+fn beyond(value: &Node, dtype: DType) -> Option<Node> {
+    let own = value.dtype();
+    let Some((least, greatest)) = dtype.integer_range() else {
+        let is_real = own.is_real() || own.is_complex();
+        let part_size = |dtype: DType| dtype.size() >> u8::from(dtype.is_complex());
+        let is_narrower = part_size(dtype) < part_size(own) && dtype != DType::Bool;
+        let overflows = || Node::apply(&table::isinf, [&value.cast(dtype).widened()]);
+        return match is_real {
+            true => is_narrower.then(|| overflows().and(&Node::apply(&table::isfinite, [value]))),
+            false => (dtype == DType::F16 && own.size() > 1).then(overflows),
+        };
+    };
+    let compared = |row, value: &Node, limit| Node::apply(row, [value, &Node::whole(limit, own)]);
+    if own.is_real() {
+        // The limits are zero or powers of two, which a real holds exactly.
+        let whole = Node::apply(&table::round, [value]);
+        return Some(compared(&table::lt, &whole, least).or(&compared(
+            &table::ge,
+            &whole,
+            greatest + 1,
+        )));
+    }
+    let (lo, hi) = own.integer_range()?;
+    let below = (lo < least).then(|| compared(&table::lt, value, least));
+    let above = (hi > greatest).then(|| compared(&table::gt, value, greatest));
+    below.into_iter().chain(above).reduce(|below, above| below.or(&above))
 }

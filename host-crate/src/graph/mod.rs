@@ -1,5 +1,6 @@
 //! The graph that both the typed API and the language build: what is computed, but not how.
 
+mod contraction;
 mod domain;
 mod node;
 pub(crate) mod operations;
@@ -10,6 +11,7 @@ mod remap;
 mod shaped;
 mod term;
 
+pub(crate) use contraction::contracted;
 pub(crate) use domain::{Domain, Shape, broadcast, checked_shape, stretches_to};
 pub(crate) use node::{Node, Source};
 pub use pick::Edge;

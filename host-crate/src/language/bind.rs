@@ -8,15 +8,17 @@ use super::functions::{Rules, SHAPE_FUNCTIONS, functions};
 use super::lexer::{self, Literal};
 use super::parser::{Item, ItemKind, Statement};
 use super::shapes::{self, Call};
-use super::source::{Outcome, Span, fault, suggestion};
+use super::source::{Fault, Outcome, Span, fault, suggestion};
 use super::typed::Typed;
-use super::{Bindings, Layer, Layers, Program};
+use super::{Bindings, Layer, Layers, Program, warnings};
 use crate::error::fail;
 use crate::graph::operations::table;
 use crate::graph::{Domain, Node, Shape, Term, all, stretches_to};
 use crate::{DType, Error, Expr, Result, View};
 
 const CONSTANTS: [&str; 4] = ["pi", "nan", "inf", "nodata"];
+/// A generated program may make one mistake thousands of times.
+const MOST_WARNINGS: usize = 10;
 
 pub(super) fn bind<'a>(program: &Program, bindings: &Bindings<'a>) -> Result<Layers<'a>> {
     let domain = checked_domain(bindings)?;
@@ -44,7 +46,11 @@ pub(super) fn bind<'a>(program: &Program, bindings: &Bindings<'a>) -> Result<Lay
         });
     }
     let unused = scope.entries[..bindings.names.len()].iter().filter(|entry| !entry.is_used);
-    Ok(Layers { layers, unused: unused.map(|entry| entry.name.to_owned()).collect() })
+    let unused = unused.map(|entry| entry.name.to_owned()).collect();
+    let warnings = warnings::of_lines(&program.sources, &program.statements).chain(scope.warnings);
+    let warnings =
+        warnings.take(MOST_WARNINGS).map(|fault| program.sources.explain(&fault).to_string());
+    Ok(Layers { layers, unused, warnings: warnings.collect() })
 }
 
 /// The device and shape of all that is bound, once its names are found usable.
@@ -101,11 +107,12 @@ struct Scope<'p> {
     rules: Rules,
     /// What all inputs broadcast to.
     shape: Shape,
+    warnings: Vec<Fault>,
 }
 
 impl<'p> Scope<'p> {
     fn new(text: &'p str, bindings: &'p Bindings<'p>, shape: Shape) -> Self {
-        let rules = Rules::new(bindings.chosen_precision(), bindings.zero_safe);
+        let rules = Rules::new(bindings);
         let entry = |(name, binding): &'p (String, Binding<'p>)| {
             let value = |typed| Meaning::Value(typed, BTreeSet::new());
             let meaning = match binding {
@@ -120,7 +127,8 @@ impl<'p> Scope<'p> {
             };
             Entry { name, meaning, is_used: false }
         };
-        Self { text, entries: bindings.names.iter().map(entry).collect(), rules, shape }
+        let entries = bindings.names.iter().map(entry).collect();
+        Self { text, entries, rules, shape, warnings: Vec::new() }
     }
 
     /// The statement's value, and the roundings on which it depends.
@@ -173,6 +181,7 @@ impl<'p> Scope<'p> {
             ItemKind::Call { .. } => rules.call(name, operands, span)?,
             ItemKind::Lookup { ref table } => self.lookup(table, operands[0])?,
         };
+        self.warnings.extend(warnings::of_operation(self.text, span, operands));
         Ok(Typed { shape, ..value })
     }
 

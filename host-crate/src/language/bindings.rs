@@ -46,6 +46,7 @@ pub struct Bindings<'a> {
     pub(super) names: Vec<(String, Binding<'a>)>,
     precision: Option<Precision>,
     pub(super) zero_safe: bool,
+    pub(super) contracts: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +93,12 @@ impl<'a> Bindings<'a> {
     /// Whether each `/` is `div_or_zero`, and each `*` is `mul_or_zero`.
     pub fn zero_safe(self, zero_safe: bool) -> Self {
         Self { zero_safe, ..self }
+    }
+
+    /// Whether each real `a * b + c`, `a * b - c` and `c - a * b` is one `fma`, which is faster and
+    /// rounds once. Where both terms are products, the first is fused. CPU and GPU still agree.
+    pub fn contract(self, contract: bool) -> Self {
+        Self { contracts: contract, ..self }
     }
 
     pub(super) fn chosen_precision(&self) -> Precision {

@@ -4,35 +4,30 @@ use std::collections::BTreeSet;
 
 use super::checks::{expect_count, expect_integers, expect_real};
 use super::source::{Outcome, Span, fault, suggestion};
+use super::spellings::{SPELLINGS, counterpart};
 use super::typed::Typed;
-use super::{Precision, integers};
+use super::{Bindings, Precision, integers};
 use crate::DType;
 use crate::graph::operations::{Op, Role, Row, table};
-use crate::graph::{Node, Shape, Term, all, whole_power};
+use crate::graph::{Node, Shape, Term, all, contracted, whole_power};
 
 /// The functions that are not rows of the table, with their numbers of arguments.
-const SPECIAL_FUNCTIONS: &[(&str, usize)] = &[
-    ("where", 3),
-    ("select", 3),
-    ("log", 1),
-    ("mod", 2),
-    ("isnodata", 1),
-    ("fill", 2),
-    ("lookup", 2),
-];
+const SPECIAL_FUNCTIONS: &[(&str, usize)] =
+    &[("where", 3), ("select", 3), ("isnodata", 1), ("fill", 2), ("lookup", 2)];
 
 /// Those that use an element's place. A `stack` takes any number of arguments.
 pub(super) const SHAPE_FUNCTIONS: &[(&str, usize)] =
     &[("index", 1), ("row", 0), ("col", 0), ("neighbor", 3), ("at", 2), ("stack", 2)];
 
-fn named_rows() -> impl Iterator<Item = &'static Row> {
-    table::ALL.iter().copied().filter(|row| matches!(row.role, Role::function | Role::cast))
+fn named_rows() -> impl Iterator<Item = (&'static str, &'static Row)> {
+    let named = table::ALL.iter().filter(|row| matches!(row.role, Role::function | Role::cast));
+    named.map(|&row| (row.name, row)).chain(SPELLINGS.iter().copied())
 }
 
 /// Each function's name and number of arguments.
 pub(super) fn functions() -> impl Iterator<Item = (&'static str, usize)> {
     named_rows()
-        .map(|row| (row.name, row.is_generic.len()))
+        .map(|(name, row)| (name, row.is_generic.len()))
         .chain(SPECIAL_FUNCTIONS.iter().chain(SHAPE_FUNCTIONS).copied())
 }
 
@@ -48,14 +43,21 @@ pub(super) struct Rounding {
 pub(super) struct Rules {
     pub precision: Precision,
     zero_safe: bool,
+    contracts: bool,
     pub roundings: Vec<Rounding>,
     /// The roundings on which the current statement depends.
     pub current_roundings: BTreeSet<usize>,
 }
 
 impl Rules {
-    pub fn new(precision: Precision, zero_safe: bool) -> Self {
-        Self { precision, zero_safe, roundings: Vec::new(), current_roundings: BTreeSet::new() }
+    pub fn new(bindings: &Bindings<'_>) -> Self {
+        Self {
+            precision: bindings.chosen_precision(),
+            zero_safe: bindings.zero_safe,
+            contracts: bindings.contracts,
+            roundings: Vec::new(),
+            current_roundings: BTreeSet::new(),
+        }
     }
 
     /// A real or complex value in the program's precision. An integer stays as it is.
@@ -129,39 +131,50 @@ impl Rules {
 
     pub fn call(&mut self, name: &str, arguments: &[&Typed], at: &Span) -> Outcome<Typed> {
         let Some((_, count)) = functions().find(|&(known, _)| known == name) else {
-            let nearest = suggestion(name, functions().map(|(known, _)| known));
-            return fault(at, format!("unknown function `{name}`{nearest}"));
+            let advice = match counterpart(name) {
+                Some(ours) => format!("; write `{ours}`"),
+                None => suggestion(name, functions().map(|(known, _)| known)),
+            };
+            return fault(at, format!("unknown function `{name}`{advice}"));
         };
         expect_count(name, count, arguments, at)?;
         match (name, arguments) {
             ("where" | "select", [condition, a, b]) => self.select(condition, a, b, at),
-            ("log", _) => self.apply(&table::ln, name, arguments, at),
-            ("mod", _) => self.apply(&table::modulo, name, arguments, at),
-            ("pow", [base, exponent]) => self.power(name, base, exponent, at),
             ("isnodata", [x]) => Ok(Typed::new(x.term.is_nodata(), at)),
             ("fill", [x, filler]) => {
                 self.arms(x, filler).map(|[x, filler]| Typed::new(x.fill(&filler), at))
             }
-            ("clamp", [x, lo, hi])
+            _ => match named_rows().find(|&(known, _)| known == name) {
+                Some((_, row)) => self.call_row(row, name, arguments, at),
+                None => unreachable!("the parser takes `{name}` itself"),
+            },
+        }
+    }
+
+    fn call_row(
+        &mut self,
+        row: &Row,
+        name: &str,
+        arguments: &[&Typed],
+        at: &Span,
+    ) -> Outcome<Typed> {
+        match (row.op, arguments) {
+            (Op::pow, [base, exponent]) => self.power(name, base, exponent, at),
+            (Op::clamp, [x, lo, hi])
                 if arguments.iter().all(|argument| argument.range().is_some()) =>
             {
                 let raised = self.apply(&table::max, name, &[x, lo], at)?;
                 self.apply(&table::min, name, &[&raised, hi], at)
             }
-            _ => match named_rows().find(|row| row.name == name) {
-                Some(row) if row.role == Role::cast => {
-                    expect_real(name, arguments)?;
-                    Ok(Typed::new(arguments[0].term.cast(row.operations[0].result), at))
-                }
-                Some(row)
-                    if matches!(row.op, Op::wrapping_add | Op::wrapping_sub | Op::wrapping_mul) =>
-                {
-                    expect_integers(name, arguments)?;
-                    Ok(exact_result(integers::wrapping(row, arguments)?, arguments, at))
-                }
-                Some(row) => self.apply(row, name, arguments, at),
-                None => unreachable!("the parser takes `{name}` itself"),
-            },
+            (Op::wrapping_add | Op::wrapping_sub | Op::wrapping_mul, _) => {
+                expect_integers(name, arguments)?;
+                Ok(exact_result(integers::wrapping(row, arguments)?, arguments, at))
+            }
+            _ if row.role == Role::cast => {
+                expect_real(name, arguments)?;
+                Ok(Typed::new(arguments[0].term.cast(row.operations[0].result), at))
+            }
+            _ => self.apply(row, name, arguments, at),
         }
     }
 
@@ -218,7 +231,11 @@ impl Rules {
             }
             terms.push(self.convert(operand, dtype));
         }
-        Ok(exact_result(Term::run(operation, &terms.iter().collect::<Vec<_>>()), operands, at))
+        let mut term = Term::run(operation, &terms.iter().collect::<Vec<_>>());
+        if self.contracts {
+            term.value = contracted(term.value);
+        }
+        Ok(exact_result(term, operands, at))
     }
 
     /// The type in which a row runs on these operands. None for integers that no one type holds.

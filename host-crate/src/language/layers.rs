@@ -10,6 +10,7 @@ pub struct Layers<'a> {
     /// Never empty.
     pub(super) layers: Vec<Layer<'a>>,
     pub(super) unused: Vec<String>,
+    pub(super) warnings: Vec<String>,
 }
 
 /// One statement of a bound program.
@@ -43,6 +44,12 @@ impl<'a> Layers<'a> {
     /// The inputs, scalars and tables that the program never names.
     pub fn unused(&self) -> &[String] {
         &self.unused
+    }
+
+    /// The first few places where the program is valid but seldom means what it says, such as
+    /// `a == nodata`. Each text names the cure, and shows its line as an error does.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 }
 

@@ -10,7 +10,9 @@ mod lexer;
 mod parser;
 mod shapes;
 mod source;
+mod spellings;
 mod typed;
+mod warnings;
 
 pub use bindings::{Bindings, Precision};
 pub use layers::{Layer, Layers};

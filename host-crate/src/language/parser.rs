@@ -19,6 +19,8 @@ const SHIFT_LEVEL: usize = 5;
 
 #[derive(Clone, Debug)]
 pub(super) struct Statement {
+    /// Where its first token is.
+    pub start: usize,
     pub name: Option<Span>,
     pub items: Vec<Item>,
 }
@@ -135,12 +137,13 @@ impl Parser<'_> {
     fn statement(&mut self) -> Outcome<Statement> {
         let is_assignment =
             self.peek() == Token::Name && self.tokens[self.next + 1].0 == Token::Symbol("=");
+        let start = self.here().start;
         let name = is_assignment.then(|| self.here());
         self.next += if is_assignment { 2 } else { 0 };
         self.expression()?;
         match self.peek() {
             Token::Separator | Token::End => {
-                Ok(Statement { name, items: std::mem::take(&mut self.items) })
+                Ok(Statement { start, name, items: std::mem::take(&mut self.items) })
             }
             _ => self.expected("an operator, `;` or a new line"),
         }

@@ -41,10 +41,15 @@ impl Sources {
         self.text += &text.replace("\r\n", "\n").replace('\r', "\n");
     }
 
+    /// The start and the origin of the part that has this byte.
+    pub fn part_of(&self, position: usize) -> (usize, &str) {
+        let part = self.parts.iter().rfind(|(start, _)| *start <= position);
+        part.map_or((0, ""), |(start, origin)| (*start, origin))
+    }
+
     /// The message, the place, and the line with a caret under it.
     pub fn explain(&self, Fault { span, message }: &Fault) -> Error {
-        let part = self.parts.iter().rfind(|(start, _)| *start <= span.start);
-        let (start, origin) = part.map_or((0, ""), |(start, origin)| (*start, origin));
+        let (start, origin) = self.part_of(span.start);
         let before = &self.text[start..span.start];
         let line_number = before.matches('\n').count() + 1;
         let left: Vec<char> = before.rsplit('\n').next().unwrap_or("").chars().collect();

@@ -234,6 +234,12 @@ macro_rules! operations {
 
             /// `ln(x)`, where the graph shows that `x` is not subnormal.
             internal ln_unscaled<T: Real>(x: T) -> T = scalar::ln_unscaled;
+            /// `1 / x`, which has a shorter body than `div`.
+            internal recip<T: Real>(x: T) -> T = scalar::short::recip;
+            /// `a * b - c`, rounded once.
+            internal product_minus<T: Real>(a: T, b: T, c: T) -> T = scalar::product_minus;
+            /// `c - a * b`, rounded once.
+            internal minus_product<T: Real>(a: T, b: T, c: T) -> T = scalar::minus_product;
             /// The magnitude of an integer, wrapping.
             internal wrapping_abs<T: Integer>(x: T) -> T = scalar::wrapping_abs;
             /// The bits of a real.
@@ -277,9 +283,6 @@ macro_rules! operations {
             internal channel_of<T: [u64]>(index: T, channels: u32) -> u32 = steps::channel_of;
             internal exponent_slot<T: [f64]>(weight: T) -> u32 = steps::exponent_slot;
             internal place_slot<T: [u32]>(slot: T, stride: T, offset: T) -> T = steps::place;
-
-            /// `1 / x`, which has a shorter body than `div`.
-            internal recip<T: Real>(x: T) -> T = scalar::short::recip;
 
             // Short bodies. Each has the bits of its operation wherever the condition after it holds.
             internal div_short<T: Real>(a: T, b: T) -> T = scalar::short::div_short;

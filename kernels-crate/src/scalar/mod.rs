@@ -58,6 +58,8 @@ pub use math::{
 pub use math::{acosh, asinh, atanh, erf, erfc, nextafter, signbit};
 pub use order::{Ordered, clamp, ge, gt, le, lt, max, min, nanmax, nanmin};
 pub use real::{Real, ceil, complex, copysign, floor, fma, round, sign, trunc};
+#[doc(hidden)]
+pub use real::{minus_product, product_minus};
 pub use zero_safe::{
     ZeroSafe, div_or_zero, div_or_zero_within, mul_or_zero, nan_to_num, recip_or_zero,
     recip_or_zero_within, rsqrt_or_zero, xlogy,

@@ -113,6 +113,18 @@ pub fn fma<T: Real>(a: T, b: T, c: T) -> T {
     T::fused(a, b, c)
 }
 
+/// `a * b - c`, rounded once.
+#[inline(always)]
+pub fn product_minus<T: Real>(a: T, b: T, c: T) -> T {
+    T::fused(a, b, T::negated(c))
+}
+
+/// `c - a * b`, rounded once.
+#[inline(always)]
+pub fn minus_product<T: Real>(a: T, b: T, c: T) -> T {
+    T::fused(T::negated(a), b, c)
+}
+
 /// The greatest whole number that is not above `x`.
 #[inline(always)]
 pub fn floor<T: Real>(x: T) -> T {
