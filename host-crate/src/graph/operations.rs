@@ -40,6 +40,7 @@ pub(crate) struct Operation {
     pub run: unsafe fn(operands: &[*const u8], result: *mut u8, len: usize),
 }
 
+#[cfg(feature = "cuda")]
 impl Op {
     pub fn row(self) -> &'static Row {
         table::ALL[self as usize]
