@@ -37,12 +37,13 @@
 //!
 //! | feature | adds |
 //! |---|---|
-//! | `cuda` | the GPU back end, and the module `interop`. The program then needs the NVIDIA driver |
+//! | `cuda` | the GPU back end, and most of [`interop`]. The program looks for the NVIDIA driver when it opens a GPU |
 //! | `ndarray` | copies and views of the arrays of `ndarray` 0.17 |
 
 // Each module uses only those above it. `docs/architecture.md` follows a call through them.
 mod activity;
 mod error;
+mod fork;
 mod lock;
 mod processor;
 mod value;
@@ -63,7 +64,6 @@ mod sink;
 mod expr;
 
 mod algorithms;
-#[cfg(feature = "cuda")]
 pub mod interop;
 mod language;
 pub mod stream;

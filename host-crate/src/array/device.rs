@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::{Activity, ErrorKind, Result};
+use crate::{Activity, ErrorKind, Result, fork};
 
 /// A GPU, or the CPU. A clone is another handle to the same device, and arrays keep theirs alive.
 ///
@@ -30,7 +30,8 @@ pub(crate) enum Backend {
 }
 
 impl Device {
-    /// The first GPU, or the CPU where there is none, it is too old, or the feature `cuda` is off.
+    /// The first GPU, or the CPU where there is no GPU or no driver, the GPU is too old, or the
+    /// feature `cuda` is off.
     ///
     /// # Errors
     /// If there is a GPU, but its driver is too old or does not work.
@@ -43,6 +44,7 @@ impl Device {
 
     /// The CPU, with the threads of the current `rayon` pool.
     pub fn cpu() -> Self {
+        fork::watch();
         Self(Backend::Cpu)
     }
 
@@ -114,7 +116,11 @@ impl Device {
         Self(backend)
     }
 
+    /// All work starts by asking where it runs, so this is where a forked process gets its threads.
     pub(crate) fn backend(&self) -> &Backend {
+        if !self.is_gpu() {
+            fork::revive_threads();
+        }
         &self.0
     }
 }

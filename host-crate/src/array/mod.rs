@@ -132,7 +132,6 @@ impl<T: Kind> fmt::Debug for Elements<T> {
 }
 
 /// The elements at a foreign address, unless they would pass the end of the address space.
-#[cfg(feature = "cuda")]
 pub(crate) fn raw_array_at(
     device: &Device,
     address: u64,

@@ -103,7 +103,6 @@ impl Strided {
 
     /// An output needs an address of its own for each element. So each axis, from the shortest
     /// stride to the longest, must step past all that those before it span.
-    #[cfg(feature = "cuda")]
     pub fn expect_distinct(&self) -> Result<()> {
         let axes = self.strides.iter().zip(self.shape.iter()).filter(|(_, len)| **len > 1);
         let mut axes: Vec<_> = axes.map(|(stride, &len)| (stride.unsigned_abs(), len)).collect();

@@ -1,6 +1,6 @@
-//! The kernels that a GPU has assembled.
+//! The kernels that were used last.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hasher;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
@@ -8,18 +8,17 @@ use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{Kernel, Queue};
 use crate::{Result, lock};
 
-/// The least recently used kernel is unloaded to make room for one more than this.
+/// The least recently used kernel is dropped to make room for one more than this.
 const CACHED_KERNELS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
-pub(super) struct Cache(Mutex<LruCache<Box<[u8]>, Arc<Kernel>, FxBuildHasher>>);
+pub(super) struct Cache<T>(Mutex<LruCache<Box<[u8]>, Arc<T>, FxBuildHasher>>);
 
 /// All that a value feeds to a hasher. A derived `Hash` feeds different bytes for different values,
 /// so this is an exact key, and the cache need not know what kernels are made from.
 #[derive(Default)]
-struct Key(SmallVec<[u8; 1024]>);
+pub(super) struct Key(SmallVec<[u8; 1024]>);
 
 impl Hasher for Key {
     #[inline]
@@ -32,25 +31,17 @@ impl Hasher for Key {
     }
 }
 
-impl Cache {
+impl<T> Cache<T> {
     pub fn new() -> Self {
         Self(Mutex::new(LruCache::with_hasher(CACHED_KERNELS, FxBuildHasher)))
     }
 
-    pub fn get(
-        &self,
-        queue: &Arc<Queue>,
-        name: &str,
-        variant: impl Hash,
-        text: impl FnOnce() -> Result<String>,
-    ) -> Result<Arc<Kernel>> {
-        let mut key = Key::default();
-        (name, variant).hash(&mut key);
+    pub fn get(&self, key: &Key, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
         if let Some(kernel) = lock(&self.0).get(&key.0[..]) {
             return Ok(kernel.clone());
         }
         // Neither assembling nor unloading holds the lock, so other threads' launches go on.
-        let kernel = Arc::new(Kernel::load(queue, name, &text()?)?);
+        let kernel = Arc::new(make()?);
         let evicted = lock(&self.0).push(key.0[..].into(), kernel.clone());
         drop(evicted);
         Ok(kernel)

@@ -55,7 +55,7 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        if self.queue.bind().is_ok() {
+        if let Some(_visit) = self.queue.visit() {
             // SAFETY: the event is ours.
             let _ = unsafe { driver::cuEventDestroy_v2(self.raw) };
         }

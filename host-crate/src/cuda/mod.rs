@@ -1,19 +1,27 @@
 //! The NVIDIA driver. No other module calls it.
 
+#[macro_use]
+mod loader;
+
 mod cache;
 mod card;
+mod code;
+mod context;
 mod driver;
 mod event;
 mod kernel;
 mod memory;
+mod module;
 mod pinned;
 mod queue;
+mod shared;
 mod transfers;
 
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, Weak};
 
 pub(crate) use card::gpu_names;
+pub(crate) use context::SavedContext;
 pub(crate) use event::Event;
 pub(crate) use kernel::{Kernel, Launch, Parameter, Ptx, ptx};
 pub(crate) use memory::Allocation;
@@ -21,7 +29,7 @@ pub(crate) use pinned::{Pinned, RESULT_BUFFER_BYTES};
 pub(crate) use queue::Queue;
 pub(crate) use transfers::Transfers;
 
-use crate::{Result, lock};
+use crate::{ErrorKind, Result, lock};
 
 /// An open GPU.
 pub(crate) struct Gpu {
@@ -29,13 +37,15 @@ pub(crate) struct Gpu {
     pub name: String,
     pub queue: Arc<Queue>,
     pub result_buffers: pinned::ResultBuffers,
-    kernels: cache::Cache,
+    /// Those that this stream may be running. The GPU's other streams share their modules.
+    kernels: cache::Cache<Kernel>,
 }
 
 impl Gpu {
     /// All handles to one card share a stream, so that their arrays can meet.
     pub fn open(index: usize) -> Result<Arc<Self>> {
         static OPEN: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
+        code::expect_unforked(ErrorKind::NoDevice, "use a GPU")?;
         let mut open = lock(&OPEN);
         if let Some(gpu) = open.iter().filter_map(Weak::upgrade).find(|gpu| gpu.index == index) {
             return Ok(gpu);
@@ -47,7 +57,7 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// A handle apart from all others to the card, on the caller's stream or else on a new one.
+    /// A new handle to the card, on the caller's stream or else on a new one.
     ///
     /// # Safety
     /// `borrowed` is a stream that outlives the queue.
@@ -77,6 +87,10 @@ impl Gpu {
         variant: impl Hash,
         text: impl FnOnce() -> Result<String>,
     ) -> Result<Arc<Kernel>> {
-        self.kernels.get(&self.queue, name, variant, text)
+        code::expect_unforked(ErrorKind::DeviceLost, "use the GPU")?;
+        let (queue, mut key) = (&self.queue, cache::Key::default());
+        (name, variant).hash(&mut key);
+        let load = || module::Module::load(queue, name, &text()?);
+        self.kernels.get(&key, || Ok(Kernel::new(queue, queue.shared.modules.get(&key, load)?)))
     }
 }

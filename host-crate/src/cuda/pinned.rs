@@ -24,7 +24,7 @@ unsafe impl Send for Pinned {}
 impl Pinned {
     pub fn zeroed(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {
         let mut start = null_mut();
-        queue.bind()?;
+        queue.bind_outside_capture("pins host memory")?;
         // SAFETY: the context is current, and on success the memory has room for `bytes`.
         unsafe {
             driver::cuMemHostAlloc(&mut start, bytes.max(1), PORTABLE).check("pin host memory")?;
@@ -40,7 +40,7 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        if self.queue.bind().is_ok() {
+        if let Some(_visit) = self.queue.visit() {
             // SAFETY: the memory is ours, and whoever gave it to the GPU has waited.
             let _ = unsafe { driver::cuMemFreeHost(self.start) };
         }
@@ -54,6 +54,7 @@ pub(crate) struct ResultBuffers(Mutex<Vec<Pinned>>);
 
 impl ResultBuffers {
     pub fn take(&self, queue: &Arc<Queue>) -> Result<Pinned> {
+        queue.bind_outside_capture("waits for a result")?;
         let idle = lock(&self.0).pop();
         idle.map_or_else(|| Pinned::zeroed(queue, RESULT_BUFFER_BYTES), Ok)
     }

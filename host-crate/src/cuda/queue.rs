@@ -1,27 +1,28 @@
-//! A context and a stream: the one owner that every buffer and kernel keeps alive.
+//! A stream in a context: the one owner that every buffer and kernel keeps alive.
 
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use cust::context::Context;
 use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags};
 
-use super::card::{Limits, from_cust};
-use super::memory::Pool;
-use super::{Event, driver};
+use super::card::Limits;
+use super::code::Code;
+use super::context::{Context, Visit};
+use super::shared::Shared;
+use super::{Event, driver, loader};
 use crate::error::fail;
 use crate::{Activity, Result, lock};
 
 pub(crate) struct Queue {
     pub limits: Limits,
-    pub(super) pool: Option<Pool>,
+    pub(super) shared: Arc<Shared>,
+    /// The addresses of arrays that were dropped during a capture, when nothing can be freed.
+    pub(super) unfreed: Mutex<Vec<u64>>,
     stream: CUstream,
     is_borrowed: bool,
     activity: Mutex<Activity>,
-    /// Last, as the rest is dropped inside it.
-    context: Context,
 }
 
 // SAFETY: any thread may use the driver's handles, and `bind` makes the context current on each.
@@ -38,33 +39,54 @@ impl Queue {
         card: cust::device::Device,
         borrowed: Option<CUstream>,
     ) -> Result<Self> {
-        let context = primary_context(card)?;
-        let limits = Limits::of(card)?;
-        let pool = limits.has_memory_pools.then(|| Pool::new(card, &limits)).transpose()?;
-        // Making the context made it current.
+        let (shared, limits) = (Shared::of(card)?, Limits::of(card)?);
+        shared.context.bind()?;
         let stream = match borrowed {
             // SAFETY: the caller's contract.
-            Some(stream) => unsafe { stream_of(&context, stream)? },
+            Some(stream) => unsafe { stream_of(&shared.context, stream)? },
             None => new_stream()?,
         };
-        let is_borrowed = borrowed.is_some();
-        Ok(Self { limits, pool, stream, is_borrowed, activity: Mutex::default(), context })
+        let (unfreed, activity) = Default::default();
+        Ok(Self { limits, shared, unfreed, stream, is_borrowed: borrowed.is_some(), activity })
     }
 
     /// Makes the context current on this thread, and gives the stream. Every call starts here.
     pub fn bind(&self) -> Result<CUstream> {
-        // SAFETY: the context is alive.
-        unsafe { driver::cuCtxSetCurrent(self.context.as_raw()) }.check("use the GPU")?;
-        Ok(self.stream)
+        self.shared.context.bind().map(|()| self.stream)
+    }
+
+    /// Every drop starts here, and gives up where there is none.
+    pub(super) fn visit(&self) -> Option<Visit> {
+        self.shared.context.visit()
+    }
+
+    /// Whether the stream's work goes into a CUDA graph, and does not run. The context is current.
+    pub(super) fn is_capturing(&self) -> bool {
+        let mut status = 0;
+        // SAFETY: the stream is alive, and the driver writes one integer.
+        let code = unsafe { driver::cuStreamIsCapturing(self.stream, &mut status) };
+        // Any other fault is reported by the call that follows.
+        code == Code::CAPTURE_IMPLICIT || code == Code::SUCCESS && status != 0
+    }
+
+    /// [`bind`](Self::bind), for what a graph cannot hold. The driver would spoil the capture, and
+    /// not say why. `step` follows "this call".
+    pub(super) fn bind_outside_capture(&self, step: &str) -> Result<CUstream> {
+        let stream = self.bind()?;
+        if self.is_capturing() {
+            fail!(Argument, "a CUDA graph is being captured, and cannot hold this call, which {step}");
+        }
+        Ok(stream)
     }
 
     pub fn synchronize(&self) -> Result<()> {
+        let stream = self.bind_outside_capture("waits for the GPU")?;
         // SAFETY: the stream is alive.
-        unsafe { driver::cuStreamSynchronize(self.bind()?) }.check("finish the GPU's work")
+        unsafe { driver::cuStreamSynchronize(stream) }.check("finish the GPU's work")
     }
 
     pub fn activity(&self) -> Activity {
-        *lock(&self.activity)
+        if loader::is_inherited() { Activity::default() } else { *lock(&self.activity) }
     }
 
     pub fn note(&self, change: impl FnOnce(&mut Activity)) {
@@ -93,7 +115,7 @@ impl Queue {
             let mut on_device = 0;
             // SAFETY: the driver looks the address up without reading it, and writes one address.
             let code = unsafe { driver::cuPointerGetAttribute(&mut on_device, attribute, address) };
-            code == driver::Code::SUCCESS && on_device == address
+            code == Code::SUCCESS && on_device == address
         };
         Ok(bytes.is_empty() || is_on_device(bytes.start) && is_on_device(bytes.end - 1))
     }
@@ -103,8 +125,9 @@ impl Queue {
     /// # Safety
     /// `address` is this queue's memory, with room, and the caller may write it.
     pub unsafe fn upload(&self, host: &[u8], address: u64) -> Result<()> {
+        let stream = self.bind_outside_capture("waits for a copy from the host")?;
         // SAFETY: the caller's contract.
-        unsafe { driver::cuMemcpyHtoDAsync_v2(address, host.as_ptr(), host.len(), self.bind()?) }
+        unsafe { driver::cuMemcpyHtoDAsync_v2(address, host.as_ptr(), host.len(), stream) }
             .check("copy to the GPU")?;
         self.finish_transfer(host.len())
     }
@@ -114,8 +137,9 @@ impl Queue {
     /// # Safety
     /// `address` is this queue's memory, and both sides have `bytes`.
     pub unsafe fn download(&self, address: u64, host: *mut u8, bytes: usize) -> Result<()> {
+        let stream = self.bind_outside_capture("waits for a copy to the host")?;
         // SAFETY: the caller's contract.
-        unsafe { driver::cuMemcpyDtoHAsync_v2(host, address, bytes, self.bind()?) }
+        unsafe { driver::cuMemcpyDtoHAsync_v2(host, address, bytes, stream) }
             .check("copy from the GPU")?;
         self.finish_transfer(bytes)
     }
@@ -126,6 +150,7 @@ impl Queue {
     }
 
     pub fn time<R>(self: &Arc<Self>, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
+        self.bind_outside_capture("waits for the GPU's clock")?;
         let (start, end) = (Event::new(self)?, Event::new(self)?);
         // SAFETY: the stream is alive, and in the events' context.
         let mark = |event: &Event| unsafe { event.record(self.stream) };
@@ -157,26 +182,18 @@ unsafe fn stream_of(context: &Context, stream: CUstream) -> Result<CUstream> {
     let mut owner = null_mut();
     // SAFETY: the caller's contract.
     unsafe { driver::cuStreamGetCtx(stream, &mut owner) }.check("use the stream")?;
-    if owner != context.as_raw() {
+    if owner != context.raw() {
         fail!(Argument, "the stream does not belong to this GPU's primary context");
     }
     Ok(stream)
 }
 
-/// The context that the CUDA runtime and most libraries share.
-fn primary_context(card: cust::device::Device) -> Result<Context> {
-    // The first retain starts the context, and can fail with codes that cust does not know.
-    // SAFETY: the retain is matched by a release, after cust has taken its own.
-    unsafe {
-        driver::cuDevicePrimaryCtxRetain(&mut null_mut(), card.as_raw()).check("open the GPU")?;
-        let context = Context::new(card).map_err(from_cust);
-        driver::cuDevicePrimaryCtxRelease_v2(card.as_raw()).check("open the GPU")?;
-        context
-    }
-}
-
 impl Drop for Queue {
     fn drop(&mut self) {
+        let Some(_visit) = self.visit() else { return };
+        if !self.is_capturing() {
+            self.free_dropped_arrays();
+        }
         // A fault here has no one left to be told.
         let _ = self.synchronize();
         if !self.is_borrowed {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use cust::sys::CUstream;
 
-use super::driver::{self, Code};
+use super::code::Code;
 use super::queue::new_stream;
-use super::{Event, Queue};
+use super::{Event, Queue, driver};
 use crate::Result;
 
 /// On some hosts, a long download slows the uploads beside it more than several short ones do.
@@ -23,7 +23,7 @@ unsafe impl Send for Transfers {}
 
 impl Transfers {
     pub fn new(queue: &Arc<Queue>) -> Result<Self> {
-        queue.bind()?;
+        queue.bind_outside_capture("streams data from the host")?;
         Ok(Self { stream: new_stream()?, queue: queue.clone() })
     }
 
@@ -77,7 +77,7 @@ impl Transfers {
 
 impl Drop for Transfers {
     fn drop(&mut self) {
-        if self.queue.bind().is_ok() {
+        if let Some(_visit) = self.queue.visit() {
             // After an error or a panic, copies may still be using their memory.
             // SAFETY: the stream is ours.
             let _ = unsafe {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::gpu_of;
+use super::gpu::gpu_of;
 use crate::cuda::{self, Launch, Parameter};
 use crate::error::fail;
 use crate::{Device, Elements, Kind, Result, View, ViewMut};

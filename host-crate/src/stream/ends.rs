@@ -35,6 +35,7 @@ impl<Callback> End<Callback> {
         columns: Vec<(Column, Need)>,
         callbacks: Vec<(Range<usize>, Callback)>,
     ) -> Result<Self> {
+        crate::fork::revive_threads();
         Ok(Self {
             device: device.clone(),
             last: vec![Vec::new(); columns.len()],

@@ -168,6 +168,7 @@ impl Bins {
         if let Some((_, rule)) = rules().iter().find(|(key, _)| *key == (samples, method)) {
             return Ok(rule.clone());
         }
+        crate::fork::revive_threads();
         let rule = Arc::new(Rule::prepare(self, samples, method)?);
         rules().push(((samples, method), rule.clone()));
         Ok(rule)
