@@ -18,6 +18,8 @@ pub(crate) struct Domain {
     pub shape: Option<Shape>,
     /// In a piece of a stream: what stands for each of the stream's inputs.
     pub streamed: Option<Arc<[Node]>>,
+    /// The index and the shape of each stream input that it names, even if no node reads it.
+    pub named_inputs: Option<Arc<[(usize, Shape)]>>,
 }
 
 /// `shape`, unless its elements could not be counted.
@@ -50,11 +52,11 @@ pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Result<Shape> {
 impl Domain {
     /// That of a table, which has a device and gives no shape.
     pub fn on(device: &Device) -> Self {
-        Self { device: Some(device.clone()), shape: None, streamed: None }
+        Self { device: Some(device.clone()), ..Self::default() }
     }
 
     pub fn with_shape(&self, shape: Option<Shape>) -> Self {
-        Self { device: self.device.clone(), shape, streamed: self.streamed.clone() }
+        Self { shape, ..self.clone() }
     }
 
     /// The domain of an expression made from two others. Their errors wait for its evaluation.
@@ -84,6 +86,11 @@ impl Domain {
             }
             (None, streamed) => self.streamed.clone_from(streamed),
             _ => {}
+        }
+        if let Some(more) = &other.named_inputs {
+            let own = self.named_inputs.as_deref().unwrap_or_default();
+            let new = more.iter().filter(|&named| !own.contains(named));
+            self.named_inputs = Some(own.iter().chain(new).cloned().collect());
         }
         Ok(())
     }

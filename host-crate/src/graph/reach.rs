@@ -10,6 +10,7 @@ use crate::DType;
 /// Which positions of an axis one element of a formula may read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
+    Nowhere,
     /// Those near its own position on an axis of the formula, counted from the last. With `wraps`,
     /// the two ends of the axis are near each other.
     Near {
@@ -30,6 +31,7 @@ impl Reach {
     /// One that covers both.
     pub fn join(self, other: Self) -> Self {
         match (self, other) {
+            (Self::Nowhere, reach) | (reach, Self::Nowhere) => reach,
             (
                 Self::Near { axis, before, after, wraps },
                 Self::Near { axis: its_axis, before: back, after: on, wraps: also_wraps },

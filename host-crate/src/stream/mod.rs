@@ -34,8 +34,11 @@ const SLOTS: usize = 2;
 /// The whole of the stream's input with this `index`, as an operand for [`Stream::holding`] and
 /// [`Piece::cut`]. It cannot be evaluated otherwise.
 pub fn input(index: usize, dtype: DType, shape: &[usize]) -> Expr<'static> {
-    let domain =
-        checked_shape(shape).map(|shape| Domain { shape: Some(shape), ..Domain::default() });
+    let domain = checked_shape(shape).map(|shape| Domain {
+        named_inputs: Some([(index, shape.clone())].into()),
+        shape: Some(shape),
+        ..Domain::default()
+    });
     Expr::new(Node::streamed(index, dtype, shape.into()).into(), domain)
 }
 
@@ -117,7 +120,10 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     /// reads at other places, as `at` and a reversed view do, is held whole.
     pub fn holding<'f, T: Kind>(mut self, formula: impl Operand<'f, T>) -> Self {
         self.needs = self.needs.and_then(|mut needs| {
-            let more = piece::needs_of(&formula.expr().broadcast_to(&self.shape))?;
+            let formula = formula.expr().broadcast_to(&self.shape);
+            let named = formula.domain()?.named_inputs.iter().flat_map(|named| named.iter());
+            needs.extend(named.map(|(input, shape)| (*input, Need::unread(shape))));
+            let more = piece::needs_of(&formula)?;
             needs.extend(more.into_iter().map(|(input, _, need)| (input, need)));
             Ok(needs)
         });
@@ -169,7 +175,13 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     ///
     /// An empty stream has one empty piece. The first error stops the stream.
     pub fn run(self, mut compute: impl FnMut(Piece<'_>) -> Result<(), E>) -> Result<(), E> {
-        let (shape, needs) = (&checked_shape(self.shape.clone())?, &self.checked_needs()?);
+        // One axis may have any length, for a stream that only an error ends.
+        let shape = &if self.shape.len() == 1 {
+            self.shape.clone()
+        } else {
+            checked_shape(self.shape.clone())?
+        };
+        let needs = &self.checked_needs()?;
         let piece_len = self.checked_piece_len(needs)?;
         let (windows, own) = (|| windows(shape, piece_len), Need::own(shape));
         let inputs = self.inputs.into_iter().zip(needs.iter().cloned()).collect();

@@ -60,6 +60,11 @@ impl Need {
         Self { shape: shape.clone(), reach: (0..shape.len()).map(Reach::own).collect() }
     }
 
+    /// That of an input whose values make no difference to a formula.
+    pub fn unread(shape: &Shape) -> Self {
+        Self { shape: shape.clone(), reach: vec![Reach::Nowhere; shape.len()] }
+    }
+
     /// One that covers both, unless their shapes differ.
     pub fn join(&self, other: &Self) -> Option<Self> {
         let reach = self.reach.iter().zip(&other.reach).map(|(own, &other)| own.join(other));
@@ -81,6 +86,7 @@ impl Need {
                     }
                 }
             }
+            Reach::Nowhere => (0, len.min(1)),
             _ => (0, len),
         };
         let (first, shape): (_, Vec<_>) =

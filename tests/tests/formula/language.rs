@@ -125,7 +125,7 @@ fn unused_names_are_reported() {
 
 #[test]
 fn bad_bindings_name_their_cause() {
-    run("a + b").input("a", &[1u8]).input("b", &[1u8, 2]).fails(&["`a` and `b`", "[1] and [2]"]);
+    run("a + b").input("a", &[1u8; 3]).input("b", &[1u8, 2]).fails(&["`a` and `b`", "[3] and [2]"]);
     run("a").input("a", &[1u8]).input("a", &[1u8]).fails(&["`a` is given twice"]);
     run("1").input("pi", &[1u8]).fails(&["`pi` is a constant"]);
     run("1").input("2a", &[1u8]).fails(&["`2a` is not a name"]);

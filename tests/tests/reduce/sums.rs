@@ -130,6 +130,6 @@ fn any_and_all_skip_nodata() {
 
 #[test]
 fn a_condition_of_another_shape_is_an_error() {
-    let (x, kept) = (Device::cpu().upload(&[1.0]).unwrap(), Device::cpu().zeros(&[2]).unwrap());
+    let (x, kept) = (Device::cpu().upload(&[1.0; 3]).unwrap(), Device::cpu().zeros(&[2]).unwrap());
     assert_eq!(x.only_where(&kept).sum().unwrap_err().kind(), ErrorKind::Shape);
 }
