@@ -17,6 +17,7 @@ for_ptx_build! {
 
 pub mod access;
 pub mod count;
+pub mod even_bins;
 pub mod formula;
 pub mod histogram;
 pub mod nbody;

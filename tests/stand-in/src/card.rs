@@ -17,6 +17,7 @@ pub const MODULE_BYTES: usize = 1 << 20;
 const MOST_QUEUED: usize = 1024;
 const DEFAULT_STREAM: Handle = 0;
 
+#[derive(Clone)]
 pub enum Work {
     Allocate(u64),
     Free(u64),
@@ -53,6 +54,9 @@ pub struct Card {
     pub fault: Option<Code>,
     pub free: usize,
     pub streams: BTreeMap<Handle, VecDeque<Work>>,
+    /// The work so far of each stream that is being captured.
+    pub captures: BTreeMap<Handle, Vec<Work>>,
+    pub graphs: BTreeMap<Handle, Vec<Work>>,
     /// Each with the stream that it was recorded in.
     pub events: BTreeMap<Handle, Option<Handle>>,
     pub pools: BTreeMap<Handle, Pool>,
@@ -173,11 +177,21 @@ impl Card {
     }
 
     pub fn queue(&mut self, stream: Handle, work: Work) -> Outcome {
+        if let Some(captured) = self.captures.get_mut(&stream) {
+            if !matches!(work, Work::Fill { .. } | Work::Kernel { .. }) {
+                misuse("a graph is given memory to allocate, free or copy");
+            }
+            captured.push(work);
+            return Ok(());
+        }
         find(&mut self.streams, stream).push_back(work);
         self.run(stream, MOST_QUEUED)
     }
 
     pub fn synchronize(&mut self, stream: Handle) -> Outcome {
+        if self.captures.contains_key(&stream) {
+            misuse("a stream is waited for during its capture");
+        }
         self.run(stream, 0)?;
         for (pool, most) in Vec::from_iter(self.pools.iter().map(|(&at, it)| (at, it.threshold))) {
             self.trim(pool, most);

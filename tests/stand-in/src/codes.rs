@@ -16,9 +16,10 @@ pub const NOT_FOUND: Code = 500;
 pub const ILLEGAL_ADDRESS: Code = 700;
 pub const LAUNCH_FAILED: Code = 719;
 pub const NOT_SUPPORTED: Code = 801;
+pub const MPS_CLIENT_TERMINATED: Code = 810;
 
 pub fn is_kernel_fault(code: Code) -> bool {
-    matches!(code, ILLEGAL_ADDRESS | LAUNCH_FAILED)
+    matches!(code, ILLEGAL_ADDRESS | LAUNCH_FAILED | MPS_CLIENT_TERMINATED)
 }
 
 pub fn describe(code: Code) -> Option<&'static CStr> {

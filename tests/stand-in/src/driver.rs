@@ -18,8 +18,14 @@ pub fn new_handle() -> Handle {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
+/// Calls that spoil the capture of any stream, unless the thread's mode is [`RELAXED`].
+const SPOIL_CAPTURES: [&str; 5] =
+    ["cuMemAlloc_v2", "cuMemFree_v2", "cuMemHostAlloc", "cuMemFreeHost", "cuStreamSynchronize"];
+const RELAXED: u32 = 2;
+
 thread_local! {
     pub static CURRENT_CONTEXT: Cell<Handle> = const { Cell::new(0) };
+    pub static CAPTURE_MODE: Cell<u32> = const { Cell::new(0) };
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,6 +90,10 @@ impl Driver {
         let needs_context = !matches!(kind, Kind::Sure | Kind::Query);
         if needs_context {
             self.current().check()?;
+            let spoils_captures = SPOIL_CAPTURES.contains(&name) && CAPTURE_MODE.get() != RELAXED;
+            if spoils_captures && !self.current().captures.is_empty() {
+                misuse(format_args!("{name} is called during a capture"));
+            }
         }
         match &mut self.planned_failure {
             _ if matches!(kind, Kind::Sure | Kind::Free) => {}

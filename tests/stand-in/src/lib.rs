@@ -3,7 +3,7 @@
 //! It keeps memory on the host and runs no kernel, though one that holds a `trap` faults. Queued
 //! work is done as late as the driver may do it. It refuses what a T4 refuses, and aborts where the
 //! driver's behaviour is undefined: on a stale handle, a wrong context, or memory or code that is
-//! freed while in use. It also aborts if anything is left when a context is released.
+//! freed while in use, and on whatever would spoil the capture of a graph. It also aborts if anything is left when a context is released.
 
 mod calls;
 mod card;

@@ -6,6 +6,10 @@
 mod devices;
 #[cfg(target_os = "linux")]
 mod endurance;
+#[cfg(unix)]
+mod fork;
+#[cfg(feature = "cuda")]
+mod guest;
 #[cfg(feature = "cuda")]
 mod launches;
 mod memory;

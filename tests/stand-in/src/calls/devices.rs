@@ -82,8 +82,18 @@ calls! {
         }
     }
 
-    Sure fn cuCtxSetCurrent(driver, context: Handle) {
+    Sure fn cuCtxSetCurrent(_, context: Handle) {
         CURRENT_CONTEXT.set(context);
-        driver.current();
+    }
+
+    Sure fn cuCtxGetCurrent(driver, context: Out<Handle>) {
+        require(driver.is_started, NOT_INITIALIZED)?;
+        context.write(CURRENT_CONTEXT.get());
+    }
+
+    // A host program's own context. It can be current, and any work in it is a misuse.
+    Sure fn cuCtxCreate_v2(driver, context: Out<Handle>, _flags: u32, card: i32) {
+        driver.card(card)?;
+        CURRENT_CONTEXT.set(*context.write(new_handle()));
     }
 }

@@ -20,6 +20,7 @@ macro_rules! calls {
 }
 
 mod devices;
+mod graphs;
 mod kernels;
 mod memory;
 mod streams;

@@ -11,6 +11,7 @@ use selp_stand_in::{Machine, StandIn};
 const UNKNOWN: u32 = 999;
 const OUT_OF_MEMORY: u32 = 2;
 const ILLEGAL_ADDRESS: u32 = 700;
+const MPS_CLIENT_TERMINATED: u32 = 810;
 
 /// Runs `work` once for each call that it makes and each kind of failure. `reaches` are calls that
 /// must be among those.
@@ -64,6 +65,17 @@ fn formula(gpu: &Device) -> Result<()> {
 fn in_a_formula() {
     let reaches = ["cuMemPoolCreate", "cuModuleLoadDataEx", "cuLaunchKernel", "cuEventRecord"];
     fail_each_call(Machine::T4, &reaches, formula);
+}
+
+#[test]
+fn a_client_that_the_mps_server_has_ended_has_lost_its_device() -> Result<()> {
+    let driver = StandIn::new(Machine::T4);
+    let gpu = Device::gpu(0)?;
+    driver.fail(0, MPS_CLIENT_TERMINATED);
+    for error in [gpu.synchronize(), formula(&gpu)].map(Result::unwrap_err) {
+        assert!(error.kind() == ErrorKind::DeviceLost && error.to_string().contains("MPS"));
+    }
+    Ok(())
 }
 
 #[test]
