@@ -1,11 +1,10 @@
 //! `api`: the listings of the public API, in which a break shows as a line that is gone.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{process, root, toolchain};
+use crate::{c_listing, files, process, root};
 
 const PACKAGES: [&str; 2] = ["selp-kernels", "selp"];
 /// Automatic traits that the listings leave out.
@@ -21,14 +20,17 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     document()?;
     let mut changes = Vec::new();
+    let header = c_listing::c_header()?;
+    let mut texts = vec![("api/selp-c.txt".to_owned(), c_listing::list(&header)?)];
+    texts.push(("c-crate/include/selp.h".into(), header));
     for package in PACKAGES {
-        let (path, listing) = (root().join(format!("api/{package}.txt")), list(package)?);
+        texts.push((format!("api/{package}.txt"), list(package)?));
+    }
+    for (path, text) in texts {
         if options.check {
-            let committed = fs::read_to_string(&path)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-            changes.extend(differences(&committed, &listing));
+            changes.extend(differences(&files::read(root().join(path))?, &text));
         } else {
-            fs::write(&path, listing)?;
+            files::write(root().join(path), text)?;
         }
     }
     ensure!(
@@ -42,7 +44,6 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// Has rustdoc describe the packages in JSON, with every feature that a user of a CPU target has.
 fn document() -> Result<()> {
-    toolchain::driver_stub()?;
     let mut cargo = process::cargo();
     cargo.args(["doc", "--quiet", "--no-deps", "--workspace", "--lib"]);
     cargo.args(["--features=cuda,selp-tests/arrow", "--target-dir=target"]);

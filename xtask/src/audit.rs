@@ -65,11 +65,8 @@ pub fn run(options: &Options) -> Result<()> {
 fn fused_samples(ptx_folder: &Path) -> Result<BTreeMap<String, String>> {
     let folder = crate::root().join("target/fused-samples");
     build_ptx::write_folder(&folder, &BTreeMap::new())?;
-    // Those tests never call the driver, but cannot start without a library of its name.
-    fs::copy(toolchain::driver_stub()?, folder.join("libcuda.so.1"))?;
     let mut tests = process::cargo();
     tests.args(["test", "--quiet", "--package=selp", "--features=cuda", "--lib", "fused_sample"]);
-    process::prepend_folder(&mut tests, "LD_LIBRARY_PATH", &folder)?;
     if ptx_folder != build_ptx::committed() {
         tests.env("SELP_PTX_DIR", ptx_folder);
     }

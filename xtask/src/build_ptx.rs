@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::toolchain::Rust;
-use crate::{nvvm, process, ptx, root};
+use crate::{files, nvvm, process, ptx, root};
 
 /// The crate embeds all of it, and crates.io limits a package's size.
 const MOST_BYTES: usize = 4_000_000;
@@ -76,26 +75,16 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// The one module, which cargo writes to `artifact`, of the crate that `arguments` choose.
 pub fn compile_with_nvptx(arguments: &[&str], artifact: &str) -> Result<String> {
-    let sysroot = Rust::find()?.sysroot;
-    let tools = sysroot.join("bin");
     let target_folder = root().join("target/nvptx");
-    let mut cargo = Command::new(tools.join("cargo"));
-    process::prepend_folder(&mut cargo, "PATH", &tools)?;
-    // rustc takes its sysroot from the library that it loads, and rustup has put its own first.
-    process::prepend_folder(&mut cargo, "LD_LIBRARY_PATH", &sysroot.join("lib"))?;
+    let mut cargo = Rust::find()?.unstable_cargo()?;
     cargo
-        .current_dir(root())
         .arg("rustc")
         .args(arguments)
         .args(["--crate-type=cdylib", "-Zbuild-std=core", "--target", TARGET, "--target-dir"])
         .arg(&target_folder)
-        .env("RUSTC", tools.join("rustc"))
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_ENCODED_RUSTFLAGS", RUST_FLAGS.join("\x1f"));
     process::run(&mut cargo)?;
-    let path = target_folder.join(TARGET).join(artifact);
-    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+    files::read(target_folder.join(TARGET).join(artifact))
 }
 
 /// The modules in a folder, by name.

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
 use crate::build_ptx::{self, Backend};
-use crate::{example, nvvm, process, root, toolchain};
+use crate::files::copy_folder;
+use crate::{example, nvvm, process, root, test_c};
 
 const SCRIPT: &str = include_str!("run-bundle.sh");
 
@@ -25,7 +25,6 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    toolchain::driver_stub()?;
     let out = options.out.clone().unwrap_or_else(|| root().join("bundle"));
     let is_free = fs::read_dir(&out).map_or(true, |mut entries| entries.next().is_none());
     let is_bundle = out.join("run.sh").is_file() && out.join("tests").is_dir();
@@ -49,6 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (name, program) in programs {
         fs::copy(program, out.join(name))?;
     }
+    test_c::gather(&out.join("c"), "release")?;
     copy_folder(&root().join("bench/peers"), &out.join("peers"))?;
     for folder in &options.data {
         let folder = folder.canonicalize()?;
@@ -63,15 +63,14 @@ pub fn run(options: &Options) -> Result<()> {
 fn build(ptx: Option<&Path>) -> Result<Vec<(String, PathBuf)>> {
     let mut cargo = process::cargo();
     cargo
-        .args(["build", "--release", "--features=cuda", "--message-format=json-render-diagnostics"])
+        .args(["build", "--release", "--features=cuda"])
         .args(["--package=selp-tests", "--package=selp-cli", "--package=selp-bench"])
         .arg("--features=selp-tests/arrow")
         .args(["--package=selp-sharing", "--package=slopes", "--bins", "--test=*"]);
     if let Some(folder) = ptx {
         cargo.env("SELP_PTX_DIR", folder);
     }
-    let program = |line: &str| {
-        let message: Value = serde_json::from_str(line).ok()?;
+    let program = |message: &serde_json::Value| {
         let (name, path) = (message["target"]["name"].as_str()?, message["executable"].as_str()?);
         let package = Path::new(message["manifest_path"].as_str()?).parent()?.file_name()?;
         let is_test = message["profile"]["test"] == true;
@@ -79,18 +78,5 @@ fn build(ptx: Option<&Path>) -> Result<Vec<(String, PathBuf)>> {
             if is_test { format!("tests/{}-{name}", package.display()) } else { name.into() };
         Some((name, path.into()))
     };
-    Ok(process::stdout(&mut cargo)?.lines().filter_map(program).collect())
-}
-
-fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from).with_context(|| format!("cannot read {}", from.display()))? {
-        let entry = entry?;
-        if entry.path().is_dir() {
-            copy_folder(&entry.path(), &to.join(entry.file_name()))?;
-        } else {
-            fs::copy(entry.path(), to.join(entry.file_name()))?;
-        }
-    }
-    Ok(())
+    Ok(process::cargo_messages(&mut cargo)?.iter().filter_map(program).collect())
 }

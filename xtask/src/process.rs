@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 /// The cargo that started us, in the workspace's folder.
 pub fn cargo() -> Command {
@@ -25,6 +26,22 @@ pub fn stdout(command: &mut Command) -> Result<String> {
         command.stderr(Stdio::inherit()).output().with_context(|| cannot_start(command))?;
     ensure!(output.status.success(), "{} failed ({})", describe(command), output.status);
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Runs cargo to success, and gives what it says of each thing that it has built.
+pub fn cargo_messages(cargo: &mut Command) -> Result<Vec<Value>> {
+    let lines = stdout(cargo.arg("--message-format=json-render-diagnostics"))?;
+    Ok(lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+}
+
+/// The program or the shared library that cargo has built for a target.
+pub fn built_file(messages: &[Value], target: &str) -> Result<PathBuf> {
+    let mut own = messages.iter().filter(|message| message["target"]["name"] == target);
+    let file = own.find_map(|message| {
+        let mut files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
+        files.find(|file| file.ends_with(".so")).or(message["executable"].as_str())
+    });
+    Ok(file.with_context(|| format!("cargo has built no {target}"))?.into())
 }
 
 /// The first file of this name in `folders`, or else on the search path.

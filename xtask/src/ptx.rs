@@ -109,7 +109,7 @@ fn tidy(line: &str) -> Option<String> {
     (!code.is_empty() && !is_debug).then_some(code)
 }
 
-fn map_words(text: &str, replace: impl Fn(&str) -> Option<String>) -> String {
+pub fn map_words(text: &str, replace: impl Fn(&str) -> Option<String>) -> String {
     let mut mapped = String::with_capacity(text.len());
     for piece in text.split_inclusive(|c| !is_word_character(c)) {
         let word = piece.trim_end_matches(|c| !is_word_character(c));

@@ -3,6 +3,7 @@
 #   bash run.sh                     the tests and the benchmarks
 #   bash run.sh test [ARGUMENTS]    the tests
 #   bash run.sh bench [ARGUMENTS]   the benchmarks, whose peers need nvcc and PyTorch
+#   bash run.sh c [ARGUMENTS]       the C and C++ tests, examples and timings, which need CMake and nvcc
 #   bash run.sh t4 [ARGUMENTS]      the tests, with the GPU's limits lowered to a T4's
 #   bash run.sh sanitize [PATTERN]  every kernel under compute-sanitizer's four tools, or only the
 #                                   runs that match, such as 'racecheck csv'
@@ -19,6 +20,14 @@ tests() {
         "$suite" --quiet "$@" || failed+=("${suite##*/}")
     done
     "$here/slopes" "$here/slopes.ptx" || failed+=(slopes)
+}
+
+c_tests() {
+    local build=$here/c/build
+    cmake -S "$here/c/c-crate/tests" -B "$build" -DCMAKE_BUILD_TYPE=Release \
+        -DCMAKE_PREFIX_PATH="$here/c/prefix" &&
+        cmake --build "$build" --parallel "$(nproc)" &&
+        ctest --test-dir "$build" --output-on-failure "$@" || failed+=(c)
 }
 
 benchmarks() {
@@ -64,12 +73,13 @@ sanitize() {
 }
 
 case $part in
-    all) tests "$@"; benchmarks "$@" ;;
+    all) tests "$@"; c_tests; benchmarks "$@" ;;
+    c) c_tests --verbose "$@" ;;
     test) tests "$@" ;;
     bench) benchmarks "$@" ;;
     t4) export SELP_TEST_LIMITS=t4; tests "$@" ;;
     sanitize) sanitize "$@" ;;
-    *) echo "unknown part '$part': give test, bench, t4 or sanitize" >&2 && exit 2 ;;
+    *) echo "unknown part '$part': give test, c, bench, t4 or sanitize" >&2 && exit 2 ;;
 esac
 
 if [ ${#failed[@]} -gt 0 ]; then

@@ -1,12 +1,12 @@
 //! `stand-in`: the tests of the GPU back end that need no GPU.
 
-use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 
-use crate::{process, root, toolchain};
+use crate::{files, process, root};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,27 +23,18 @@ fn cargo_test() -> Command {
     cargo
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    toolchain::driver_stub()?;
-    let built = process::stdout(
-        cargo_test().args(["--no-run", "--message-format=json-render-diagnostics"]),
-    )?;
-    let library = built.lines().find_map(library).context("cargo built no stand-in library")?;
+/// A folder in which the stand-in, which cargo has built, has the driver's name.
+pub fn driver_folder(messages: &[Value]) -> Result<PathBuf> {
     let folder = root().join("target/stand-in");
-    fs::create_dir_all(&folder)?;
-    fs::copy(library, folder.join("libcuda.so.1"))?;
+    files::copy(process::built_file(messages, "selp_stand_in")?, folder.join("libcuda.so.1"))?;
+    Ok(folder)
+}
 
+pub fn run(options: &Options) -> Result<()> {
+    let folder = driver_folder(&process::cargo_messages(cargo_test().arg("--no-run"))?)?;
     let mut tests = cargo_test();
     process::prepend_folder(&mut tests, "LD_LIBRARY_PATH", &folder)?;
     process::run(tests.arg("--").args(&options.arguments))?;
     println!("The tests of faults and limits ran against the stand-in driver. No kernel ran.");
     Ok(())
-}
-
-/// The stand-in's shared library, if this message of cargo's names it.
-fn library(message: &str) -> Option<String> {
-    let message: Value = serde_json::from_str(message).ok()?;
-    let files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
-    let mut own = files.filter(|_| message["target"]["name"] == "selp_stand_in");
-    own.find(|file| file.ends_with(".so")).map(str::to_owned)
 }

@@ -35,7 +35,6 @@ impl Options {
             cargo.env("SELP_PTX_DIR", build_ptx::given_folder(folder)?);
         }
         if self.uses_gpu() {
-            toolchain::driver_stub()?;
             cargo.arg("--features=cuda");
         }
         process::run(cargo.arg("--").args(&self.arguments))?;

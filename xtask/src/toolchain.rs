@@ -23,6 +23,18 @@ pub struct Rust {
 }
 
 impl Rust {
+    /// Its cargo, in the workspace's folder, with unstable options such as `-Zbuild-std` allowed.
+    pub fn unstable_cargo(&self) -> Result<Command> {
+        let tools = self.sysroot.join("bin");
+        let mut cargo = Command::new(tools.join("cargo"));
+        process::prepend_folder(&mut cargo, "PATH", &tools)?;
+        // rustc takes its sysroot from the library that it loads, and rustup has put its own first.
+        process::prepend_folder(&mut cargo, "LD_LIBRARY_PATH", &self.sysroot.join("lib"))?;
+        cargo.current_dir(crate::root()).env("RUSTC", tools.join("rustc"));
+        cargo.env("RUSTC_BOOTSTRAP", "1").env("CARGO_INCREMENTAL", "0");
+        Ok(cargo)
+    }
+
     /// The machine's own toolchain if it has all that is needed, else the one from `setup`.
     pub fn find() -> Result<Self> {
         let own = process::stdout(Command::new("rustc").args(["--print", "sysroot"]))?;
@@ -74,17 +86,20 @@ pub fn cuda_program(name: &str) -> Result<PathBuf> {
         .with_context(|| format!("{name} is missing: install a CUDA toolkit, or {RUN_SETUP}"))
 }
 
-/// The `libcuda.so` that stands in for the driver, for linking and for tests that never call it.
-pub fn driver_stub() -> Result<PathBuf> {
-    // Only the folders in which cust's build script looks.
-    let toolkits =
-        ["/usr/local/cuda", "/opt/cuda"].map(|folder| Path::new(folder).join("lib64/stubs"));
-    [installed().join("cuda/lib64")]
-        .into_iter()
-        .chain(toolkits)
-        .map(|folder| folder.join("libcuda.so"))
-        .find(|stub| stub.is_file())
-        .with_context(|| format!("libcuda.so is missing: install a CUDA toolkit, or {RUN_SETUP}"))
+/// The toolkit that `setup` has installed, if it had to. conda-forge names its folder by processor.
+pub fn installed_toolkit() -> Option<PathBuf> {
+    let mut targets = fs::read_dir(installed().join("targets")).ok()?.flatten();
+    targets.find_map(|target| Some(target.path()).filter(|it| it.join("nvvm").exists()))
+}
+
+/// conda-forge's packages for compiling and linking with nvcc and NVRTC, and DLPack's own header.
+fn compiler_packages() -> Vec<String> {
+    let platform = if std::env::consts::ARCH == "x86_64" { "64" } else { std::env::consts::ARCH };
+    let tools = ["nvcc-tools", "nvcc-impl", "nvvm-tools", "nvvm-impl", "crt-tools", "cudart", "nvrtc", "nvrtc-dev"];
+    let for_platform = ["nvcc-dev", "crt-dev", "cccl", "cudart", "cudart-dev", "cudart-static"];
+    let for_platform = for_platform.map(|name| format!("{name}_linux-{platform}"));
+    let names = tools.map(str::to_owned).into_iter().chain(for_platform);
+    names.map(|name| format!("cuda-{name}={CUDA_VERSION}")).chain(["dlpack".into()]).collect()
 }
 
 /// Whether the machine has an NVIDIA driver.
@@ -109,10 +124,13 @@ pub fn setup() -> Result<()> {
             packages.push(format!("{package}={CUDA_VERSION}"));
         }
     }
-    let needs_stub = driver_stub().is_err();
-    if needs_stub {
-        packages.push(format!("cuda-driver-dev_linux-64={CUDA_VERSION}"));
+    // `ptxas` comes with an nvcc that lacks the rest of its toolkit, and would hide the machine's.
+    let hides_toolkit = installed().join("bin/nvcc").exists() || packages.iter().any(|it| it.contains("nvcc"));
+    if installed_toolkit().is_none() && (hides_toolkit || cuda_program("nvcc").is_err()) {
+        packages.extend(compiler_packages());
     }
+    packages.sort();
+    packages.dedup();
     if packages.is_empty() {
         println!("nothing to install: the machine has every tool");
         return Ok(());
@@ -141,15 +159,6 @@ pub fn setup() -> Result<()> {
             .arg(&prefix)
             .args(&packages),
     )?;
-    if needs_stub {
-        // The layout that cust expects of a CUDA folder.
-        let folder = prefix.join("cuda/lib64");
-        fs::create_dir_all(&folder)?;
-        fs::copy(
-            prefix.join("targets/x86_64-linux/lib/stubs/libcuda.so"),
-            folder.join("libcuda.so"),
-        )?;
-    }
     println!("installed {} in {}", packages.join(", "), prefix.display());
     Ok(())
 }
