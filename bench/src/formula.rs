@@ -52,7 +52,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
         let work = "emissivity from two u16 bands, 7,800 × 7,800";
         let ms = time_from_bands(bench, gpu)?;
-        bench.against(work, ms, "`torch.compile`", torch.ms("bands, compiled"), None);
+        bench.against(work, ms, "`torch.compile`", torch.ms("bands, compiled"), Some(1.0));
         bench.against(work, ms, "PyTorch eager", torch.ms("bands, eager"), None);
         bench.against_ceiling(work, ms, 8 * SCENE[0] * SCENE[1], "copy", None);
     }

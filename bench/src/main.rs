@@ -3,6 +3,7 @@
 mod arrays;
 mod formula;
 mod harness;
+mod heavy;
 mod histogram;
 mod math;
 mod nbody;
@@ -23,6 +24,7 @@ type Suite = fn(&Bench) -> Result<()>;
 const SUITES: &[(&str, Suite)] = &[
     ("formula", formula::run),
     ("arrays", arrays::run),
+    ("heavy", heavy::run),
     ("histogram", histogram::run),
     ("math", math::run),
     ("sums", sums::run),

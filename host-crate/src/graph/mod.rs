@@ -2,6 +2,7 @@
 
 mod contraction;
 mod domain;
+pub(crate) mod loops;
 mod node;
 pub(crate) mod operations;
 mod pick;

@@ -2,6 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
+use smallvec::SmallVec;
+
+use super::loops::{Loops, Values};
 use crate::DType;
 use crate::value::Raw;
 pub(crate) use table::Op;
@@ -36,8 +39,7 @@ pub(crate) struct Operation {
     pub key: DType,
     pub operands: &'static [DType],
     pub result: DType,
-    /// Fills `len` results from `len` elements of each operand. The result overlaps no operand.
-    pub run: unsafe fn(operands: &[*const u8], result: *mut u8, len: usize),
+    pub loops: Loops,
 }
 
 #[cfg(feature = "cuda")]
@@ -62,11 +64,51 @@ impl Operation {
     /// The result for single values, from the same function that the GPU runs.
     pub fn fold(&self, operands: &[Raw]) -> Raw {
         assert!(operands.iter().map(|raw| &raw.dtype).eq(self.operands));
-        let pointers: Vec<_> = operands.iter().map(|raw| (&raw const raw.bits).cast()).collect();
+        let single = |raw: &Raw| Values { start: (&raw const raw.bits).cast(), stride: 0 };
+        let values: SmallVec<[Values; 8]> = operands.iter().map(single).collect();
+        let places: SmallVec<[usize; 8]> = (0..operands.len()).collect();
         let mut result = Raw::zero(self.result);
-        // SAFETY: each pointer is to one element of the right type.
-        unsafe { (self.run)(&pointers, (&raw mut result.bits).cast(), 1) };
+        let bytes = &mut bytemuck::bytes_of_mut(&mut result.bits)[..self.result.size()];
+        // SAFETY: each operand is one element of the right type, and so is the result.
+        unsafe { (self.loops.singly)(&values, &places, bytes) };
         result
+    }
+
+    /// The operation's short body, and the condition of the same operands under which that has
+    /// the same bits.
+    pub fn short(&self) -> Option<(&'static Self, &'static Self)> {
+        macro_rules! rows {
+            ($($op:ident: $body:ident if $is_ordinary:ident,)*) => {
+                match self.op {
+                    $(Op::$op => (&table::$body, &table::$is_ordinary),)*
+                    _ => return None,
+                }
+            };
+        }
+        let (body, is_ordinary) = rows! {
+            div: div_short if div_is_ordinary,
+            div_or_zero: div_or_zero_short if div_is_ordinary,
+            div_or_zero_within: div_or_zero_within_short if div_or_zero_within_is_ordinary,
+            recip: recip_short if recip_is_ordinary,
+            recip_or_zero: recip_or_zero_short if recip_is_ordinary,
+            recip_or_zero_within: recip_or_zero_within_short if recip_or_zero_within_is_ordinary,
+            sqrt: sqrt_short if sqrt_is_ordinary,
+            rsqrt_or_zero: rsqrt_or_zero_short if sqrt_is_ordinary,
+            hypot: hypot_short if hypot_is_ordinary,
+            rem: rem_short if rem_is_ordinary,
+            pow: pow_short if pow_is_ordinary,
+            pow_fraction: pow_fraction_short if pow_is_ordinary,
+            exp: exp_short if exp_is_ordinary,
+            exp2: exp2_short if exp2_is_ordinary,
+            ln: ln_short if ln_is_ordinary,
+            log2: log2_short if ln_is_ordinary,
+            log10: log10_short if ln_is_ordinary,
+            sin: sin_short if angle_is_ordinary,
+            cos: cos_short if angle_is_ordinary,
+            tan: tan_short if angle_is_ordinary,
+            atan2: atan2_short if atan2_is_ordinary,
+        };
+        body.get(self.key).zip(is_ordinary.get(self.key))
     }
 }
 
@@ -116,45 +158,15 @@ macro_rules! declare_operations {
             declare_operations!(@one $name $operands $result $function)
         }),*]
     };
-    (@one $name:ident ($($operand:ident: $type:ty),*) ($result:ty) ($function:path)) => {{
-        #[inline(always)]
-        #[allow(unused_unsafe, clippy::needless_range_loop)]
-        unsafe fn each($($operand: &[$type],)* results: &mut [$result]) {
-            for index in 0..results.len() {
-                // SAFETY: the slices have one length, and a graph meets its functions' contracts.
-                results[index] = unsafe { $function($(*$operand.get_unchecked(index)),*) };
-            }
-        }
-
-        #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-        unsafe fn each_wide($($operand: &[$type],)* results: &mut [$result]) {
-            // SAFETY: the same contract.
-            unsafe { each($($operand,)* results) }
-        }
-
-        unsafe fn run(operands: &[*const u8], result: *mut u8, len: usize) {
-            let &[$($operand),*] = operands else { unreachable!("the graph counts operands") };
-            // SAFETY: the contract of `Operation::run`.
-            unsafe {
-                $(let $operand = std::slice::from_raw_parts($operand.cast(), len);)*
-                let results = std::slice::from_raw_parts_mut(result.cast(), len);
-                #[cfg(target_arch = "x86_64")]
-                if $crate::processor::has_wide_vectors() {
-                    return each_wide($($operand,)* results);
-                }
-                each($($operand,)* results)
-            }
-        }
-
+    (@one $name:ident ($($operand:ident: $type:ty),*) ($result:ty) ($function:path)) => {
         Operation {
             op: Op::$name,
             key: <T as Element>::DTYPE,
             operands: &[$(<$type as Element>::DTYPE),*],
             result: <$result as Element>::DTYPE,
-            run,
+            loops: super::super::loops::loops!(($($operand: $type),*) -> $result = $function),
         }
-    }};
+    };
 }
 
 /// The rows, by name.

@@ -44,6 +44,15 @@ impl Job {
         Self::plan(domain, Request { results, ..Request::default() })
     }
 
+    /// The job whose sink takes a value and a condition, and ignores the value where that fails.
+    pub fn masked(domain: &Domain, value: &Node, mask: &Node) -> Result<Self> {
+        let mut job = Self::new(domain, &[value, mask])?;
+        for part in [&mut job.plan.general].into_iter().chain(&mut job.plan.interior) {
+            part.mask = Some(part.results[1]);
+        }
+        Ok(job)
+    }
+
     /// The job that writes nodes to arrays of the domain's shape, and counts where each of
     /// `tallies` holds, in the `u64`s at `counters`.
     pub fn storing(
@@ -126,11 +135,14 @@ impl<'graph> Request<'graph> {
         for &(_, node, frame) in &stores {
             values.push(planner.value(node, frame)?);
         }
+        let mut tallies = Vec::new();
         for &frame in &frames {
             for (nth, node) in self.tallies.iter().enumerate() {
-                let value = planner.value(node, frame)?;
-                planner.emit(value, Action::Tally { argument: counters, nth, value });
+                tallies.push((nth, planner.value(node, frame)?));
             }
+        }
+        for (nth, value) in tallies {
+            planner.emit(value, Action::Tally { argument: counters, nth, value });
         }
         for (&(access, ..), value) in stores.iter().zip(values) {
             planner.emit(value, Action::Store { access, value });

@@ -4,14 +4,17 @@ mod arguments;
 mod job;
 mod planner;
 mod position;
+mod short;
 mod space;
 mod steps;
 
 pub(crate) use job::Job;
 pub(crate) use planner::Overlap;
+#[cfg(feature = "cuda")]
+pub(crate) use short::Short;
 pub(crate) use space::Access;
 #[cfg(feature = "cuda")]
 pub(crate) use space::Axis;
-pub(crate) use steps::{Action, Part};
+pub(crate) use steps::{Action, Part, Step, StepId};
 #[cfg(feature = "cuda")]
-pub(crate) use steps::{Cost, Plan, Step};
+pub(crate) use steps::{Cost, Plan};

@@ -23,12 +23,14 @@ pub(crate) struct Plan {
 }
 
 /// One form of a formula.
-#[derive(Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Part {
-    /// Each step uses only those before it. Stores come after all loads.
+    /// Each step uses only those before it. Tallies and stores, which are its *effects*, come last.
     pub steps: Vec<Step>,
     /// What the sink takes of each element.
     pub results: SmallVec<[StepId; 2]>,
+    /// A condition without which the sink has no use for the first result.
+    pub mask: Option<StepId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +95,17 @@ impl Step {
             }
             _ => &[],
         }
+    }
+
+    pub fn is_effect(&self) -> bool {
+        matches!(self.action, Action::Store { .. } | Action::Tally { .. })
+    }
+}
+
+impl Part {
+    /// The position of the first effect, or the number of steps if there is none.
+    pub fn first_effect(&self) -> StepId {
+        self.steps.partition_point(|step| !step.is_effect())
     }
 }
 

@@ -45,6 +45,8 @@ pub use memory::{Cache, load, store};
 pub use shared::Shared;
 pub use threads::{block_index, block_size, grid_size, sync_block, thread_index};
 pub use unroll::{unroll, unrolled};
+#[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]
+pub(crate) use warp::all_running;
 pub use warp::{WARP, ballot, lane_index, match_any, shuffle, shuffle_up, shuffle_xor, sync_warp};
 
 /// Defines pure functions that are given PTX on a GPU and a Rust expression elsewhere.

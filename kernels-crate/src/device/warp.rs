@@ -87,6 +87,19 @@ pub unsafe fn ballot(condition: bool) -> u32 {
     lanes_holding(exchange(condition.into()), 1)
 }
 
+/// Whether `condition` holds for all threads of the warp that are at this point together.
+#[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]
+#[inline(always)]
+pub(crate) fn all_running(condition: bool) -> bool {
+    let mut word = u32::from(condition);
+    // SAFETY: the vote waits only for the threads that are here.
+    unsafe {
+        core::arch::asm!("{{ .reg .pred p; .reg .b32 here; setp.ne.u32 p, {0}, 0; activemask.b32 here; \
+            vote.sync.all.pred p, p, here; selp.u32 {0}, 1, 0, p; }}", inout(reg32) word, options(nostack));
+    }
+    word != 0
+}
+
 /// One bit for each lane, set where that lane's `value` equals this one's.
 ///
 /// # Safety

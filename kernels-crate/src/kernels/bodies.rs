@@ -51,3 +51,4 @@ packets! {
 }
 
 body!("tally", (address: u64, condition: bool) -> () = access::tally);
+body!("vote", (condition: bool) -> bool = crate::device::all_running);

@@ -232,8 +232,8 @@ macro_rules! operations {
             /// Rust's `x as f64`.
             cast f64<T: Number>(x: T) -> f64 = scalar::cast;
 
-            /// `ln(x)`, where the graph shows that `x` is not subnormal.
-            internal ln_unscaled<T: Real>(x: T) -> T = scalar::ln_unscaled;
+            /// `pow` for a finite exponent that is not whole, which has a shorter body.
+            internal pow_fraction<T: Real>(x: T, y: T) -> T = scalar::pow;
             /// `1 / x`, which has a shorter body than `div`.
             internal recip<T: Real>(x: T) -> T = scalar::short::recip;
             /// `a * b - c`, rounded once.
@@ -284,28 +284,26 @@ macro_rules! operations {
             internal exponent_slot<T: [f64]>(weight: T) -> u32 = steps::exponent_slot;
             internal place_slot<T: [u32]>(slot: T, stride: T, offset: T) -> T = steps::place;
 
-            // Short bodies. Each has the bits of its operation wherever the condition after it holds.
+            // Short bodies, and the conditions under which they have the bits of their operations.
             internal div_short<T: Real>(a: T, b: T) -> T = scalar::short::div_short;
             internal div_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::div_is_ordinary;
             internal recip_short<T: Real>(x: T) -> T = scalar::short::recip_short;
             internal recip_is_ordinary<T: Real>(x: T) -> bool = scalar::short::recip_is_ordinary;
             internal div_or_zero_short<T: Real>(a: T, b: T) -> T = scalar::short::div_or_zero_short;
-            internal div_or_zero_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::div_is_ordinary;
             internal div_or_zero_within_short<T: Real>(a: T, b: T, eps: T) -> T = scalar::short::div_or_zero_within_short;
             internal div_or_zero_within_is_ordinary<T: Real>(a: T, b: T, eps: T) -> bool = scalar::short::div_or_zero_within_is_ordinary;
             internal recip_or_zero_short<T: Real>(x: T) -> T = scalar::short::recip_or_zero_short;
-            internal recip_or_zero_is_ordinary<T: Real>(x: T) -> bool = scalar::short::recip_is_ordinary;
             internal recip_or_zero_within_short<T: Real>(x: T, eps: T) -> T = scalar::short::recip_or_zero_within_short;
             internal recip_or_zero_within_is_ordinary<T: Real>(x: T, eps: T) -> bool = scalar::short::recip_or_zero_within_is_ordinary;
             internal sqrt_short<T: Real>(x: T) -> T = scalar::short::sqrt_short;
             internal sqrt_is_ordinary<T: Real>(x: T) -> bool = scalar::short::sqrt_is_ordinary;
             internal rsqrt_or_zero_short<T: Real>(x: T) -> T = scalar::short::rsqrt_or_zero_short;
-            internal rsqrt_or_zero_is_ordinary<T: Real>(x: T) -> bool = scalar::short::sqrt_is_ordinary;
             internal hypot_short<T: Real>(a: T, b: T) -> T = scalar::short::hypot_short;
             internal hypot_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::hypot_is_ordinary;
             internal rem_short<T: Real>(a: T, b: T) -> T = scalar::short::rem_short;
             internal rem_is_ordinary<T: Real>(a: T, b: T) -> bool = scalar::short::rem_is_ordinary;
             internal pow_short<T: Real>(x: T, y: T) -> T = scalar::short::pow_short;
+            internal pow_fraction_short<T: Real>(x: T, y: T) -> T = scalar::short::pow_fraction_short;
             internal pow_is_ordinary<T: Real>(x: T, y: T) -> bool = scalar::short::pow_is_ordinary;
             internal exp_short<T: Real>(x: T) -> T = scalar::short::exp_short;
             internal exp_is_ordinary<T: Real>(x: T) -> bool = scalar::short::exp_is_ordinary;
@@ -314,15 +312,11 @@ macro_rules! operations {
             internal ln_short<T: Real>(x: T) -> T = scalar::ln_unscaled;
             internal ln_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
             internal log2_short<T: Real>(x: T) -> T = scalar::short::log2_short;
-            internal log2_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
             internal log10_short<T: Real>(x: T) -> T = scalar::short::log10_short;
-            internal log10_is_ordinary<T: Real>(x: T) -> bool = scalar::short::ln_is_ordinary;
             internal sin_short<T: Real>(x: T) -> T = scalar::short::sin_short;
-            internal sin_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
+            internal angle_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
             internal cos_short<T: Real>(x: T) -> T = scalar::short::cos_short;
-            internal cos_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
             internal tan_short<T: Real>(x: T) -> T = scalar::short::tan_short;
-            internal tan_is_ordinary<T: Real>(x: T) -> bool = scalar::short::angle_is_ordinary;
             internal atan2_short<T: Real>(y: T, x: T) -> T = scalar::short::atan2_short;
             internal atan2_is_ordinary<T: Real>(y: T, x: T) -> bool = scalar::short::atan2_is_ordinary;
         }

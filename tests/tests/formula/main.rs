@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod arrays;
+mod contraction;
 mod exact;
 #[cfg(feature = "cuda")]
 mod gpu;
@@ -14,3 +15,4 @@ mod random_programs;
 mod run;
 mod syntax;
 mod typed;
+mod warnings;

@@ -10,6 +10,7 @@ mod hard_cases;
 mod page;
 mod precise;
 mod record;
+mod repair;
 mod rounding;
 mod samples;
 mod short_bodies;

@@ -43,6 +43,8 @@ fn operations<T: Real>() -> Vec<Bodies<T>> {
         "hypot(a, b)" = hypot(a, b), short::hypot_short, hypot_is_ordinary;
         "a % b" = rem(a, b), short::rem_short, rem_is_ordinary;
         "pow(a, b)" = pow(a, b), short::pow_short, pow_is_ordinary;
+        "pow(a, 2.4)" = pow(a, T::from_f64(2.4)), short::pow_fraction_short, pow_is_ordinary;
+        "pow(a, -0.09)" = pow(a, T::from_f64(-0.09)), short::pow_fraction_short, pow_is_ordinary;
         "exp(a)" = exp(a), short::exp_short, exp_is_ordinary;
         "exp2(a)" = exp2(a), short::exp2_short, exp2_is_ordinary;
         "ln(a)" = ln(a), scalar::ln_unscaled, ln_is_ordinary;

@@ -4,11 +4,12 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use selp_kernels::kernels::nbody::{Problem, Schedule, Task, finish, one_way_alone};
+use selp_kernels::kernels::nbody::{Problem, Schedule, finish, one_way_alone};
 use selp_kernels::scalar::gravity::Law;
 use selp_kernels::scalar::gravity::units::Survey;
 
 use super::sum::{Engine, download_surveys, one_way};
+use crate::processor::with_wide_vectors;
 use crate::{Elements, Real, Result, ViewMut};
 
 /// Targets in a tile. With their sums they stay in the first-level cache.
@@ -45,11 +46,14 @@ impl<T: Real, L: Law<T, N>, const N: usize> Engine<T> for Threads<L, N> {
         schedule: &Schedule,
         tasks: Range<u64>,
     ) -> Result<()> {
-        let run = task_loop::<T, L, N>();
-        // SAFETY: the caller's contract.
-        tasks
-            .into_par_iter()
-            .for_each(|index| unsafe { run(*problem, *schedule, schedule.task(index)) });
+        tasks.into_par_iter().for_each(|index| {
+            let (problem, schedule, task) = (*problem, *schedule, schedule.task(index));
+            with_wide_vectors(
+                #[inline(always)]
+                // SAFETY: the caller's contract.
+                move || unsafe { one_way_alone::<T, L, N, LANES>(problem, schedule, task) },
+            );
+        });
         Ok(())
     }
 
@@ -61,22 +65,4 @@ impl<T: Real, L: Law<T, N>, const N: usize> Engine<T> for Threads<L, N> {
         });
         Ok(())
     }
-}
-
-/// The loop of a task, as compiled for this processor.
-fn task_loop<T: Real, L: Law<T, N>, const N: usize>() -> unsafe fn(Problem<T>, Schedule, Task) {
-    #[cfg(target_arch = "x86_64")]
-    if crate::processor::has_wide_vectors() {
-        #[target_feature(enable = "avx2,fma")]
-        unsafe fn wide<T: Real, L: Law<T, N>, const N: usize>(
-            problem: Problem<T>,
-            schedule: Schedule,
-            task: Task,
-        ) {
-            // SAFETY: the contract is the same.
-            unsafe { one_way_alone::<T, L, N, LANES>(problem, schedule, task) }
-        }
-        return wide::<T, L, N>;
-    }
-    one_way_alone::<T, L, N, LANES>
 }

@@ -4,12 +4,10 @@
 //! segments that end with their row or its interior, so that rows are read where they lie.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::machine::Machine;
-use super::scratch::Scratch;
+use super::routine::Routine;
 use super::segment::Segment;
 use crate::Element;
 use crate::array::HostMemory;
@@ -18,18 +16,11 @@ use crate::plan::Job;
 /// Shorter rows do not repay a call of each step's loop.
 const SHORTEST_ROW: usize = 32;
 
-/// The scratch memory that each part of a job needs, the general one's first.
-pub(super) type Scratches = Arc<[Scratch]>;
-
-pub(super) fn scratches(job: &Job) -> Scratches {
-    job.plan.parts().map(|part| Scratch::assign(job, part)).collect()
-}
-
 /// One thread's state for one job.
 pub(crate) struct Evaluator<'job> {
     job: &'job Job,
     /// For the general part, and then for any interior part.
-    machines: SmallVec<[Machine<'job>; 2]>,
+    routines: SmallVec<[Routine<'job>; 2]>,
     block_len: usize,
     /// For each result, room to join a block's segments. There is none if blocks are never cut.
     joined: Option<Vec<HostMemory>>,
@@ -38,7 +29,7 @@ pub(crate) struct Evaluator<'job> {
 /// A plan's results for consecutive elements.
 pub(crate) struct Block<'a> {
     job: &'a Job,
-    results: SmallVec<[*mut u8; 2]>,
+    results: SmallVec<[*const u8; 2]>,
     pub range: Range<usize>,
 }
 
@@ -53,20 +44,16 @@ impl Block<'_> {
 }
 
 impl<'job> Evaluator<'job> {
-    /// For a sink that chooses its own ranges. No two threads run the same elements.
+    /// No two threads run the same elements.
     pub fn of(job: &'job Job) -> Self {
-        Self::new(job, &scratches(job))
-    }
-
-    pub(super) fn new(job: &'job Job, scratches: &Scratches) -> Self {
         assert!(!job.device.is_gpu(), "the job's addresses are on a GPU");
-        let parts = job.plan.parts().zip(scratches.iter());
-        let machines = parts.map(|(part, scratch)| Machine::new(job, part, scratch)).collect();
-        let block_len = scratches.iter().fold(usize::MAX, |len, part| len.min(part.block_len));
+        let routines: SmallVec<_> = job.plan.parts().map(|part| Routine::new(job, part)).collect();
+        let block_len =
+            routines.iter().fold(usize::MAX, |len, part: &Routine<'_>| len.min(part.block_len));
         let is_cut = job.columns().len >= SHORTEST_ROW
             && (job.plan.interior.is_some() || job.accesses.iter().any(|access| !access.is_flat));
         let room = |size| HostMemory::on_heap(block_len * size);
-        Self { job, machines, block_len, joined: is_cut.then(|| sizes(job).map(room).collect()) }
+        Self { job, routines, block_len, joined: is_cut.then(|| sizes(job).map(room).collect()) }
     }
 
     pub fn run(&mut self, range: Range<usize>, mut visit: impl FnMut(&Block<'_>)) {
@@ -77,14 +64,13 @@ impl<'job> Evaluator<'job> {
         }
     }
 
-    fn run_block(&mut self, block: Range<usize>) -> SmallVec<[*mut u8; 2]> {
+    fn run_block(&mut self, block: Range<usize>) -> SmallVec<[*const u8; 2]> {
         let mut done = 0;
         loop {
             let mut segment = Segment::new(self.job, block.start + done, block.len() - done);
             let is_interior = self.joined.is_some() && self.cut(&mut segment);
-            let machine = &mut self.machines[usize::from(is_interior)];
             // SAFETY: the segment is inside the block, and was cut to suit this part.
-            unsafe { machine.run(&segment) };
+            let machine = unsafe { self.routines[usize::from(is_interior)].run(&segment) };
             let Some(joined) = self.joined.as_mut().filter(|_| segment.len < block.len()) else {
                 return machine.results().collect();
             };
@@ -96,7 +82,7 @@ impl<'job> Evaluator<'job> {
             }
             done += segment.len;
             if done == block.len() {
-                return joined.iter_mut().map(HostMemory::start).collect();
+                return joined.iter_mut().map(|room| room.start().cast_const()).collect();
             }
         }
     }
@@ -106,7 +92,7 @@ impl<'job> Evaluator<'job> {
         let (columns, column) = (self.job.columns(), segment.column());
         let mut outer = self.job.axes.iter().zip(&segment.coordinates).rev().skip(1);
         let has_interior =
-            self.machines.len() > 1 && outer.all(|(axis, at)| axis.interior.contains(at));
+            self.routines.len() > 1 && outer.all(|(axis, at)| axis.interior.contains(at));
         let ends = [columns.interior.start, columns.interior.end].into_iter();
         let end = ends.filter(|_| has_interior).find(|&end| end > column).unwrap_or(columns.len);
         segment.len = segment.len.min(end - column);

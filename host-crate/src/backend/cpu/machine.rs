@@ -4,73 +4,113 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
-use super::scratch::{Scratch, may_borrow};
+use super::scratch::{Scratch, is_uniform, may_borrow};
 use super::segment::Segment;
 use crate::array::{HostMemory, Strides};
-use crate::plan::{Action, Job, Part};
+use crate::graph::loops::{PACK, Values};
+use crate::plan::{Action, Job, Overlap, Part, Step, StepId};
+use crate::processor::widest_form;
 
 /// One thread's state for one part.
 pub(super) struct Machine<'job> {
     job: &'job Job,
-    part: &'job Part,
+    results: SmallVec<[StepId; 2]>,
     may_borrow: bool,
-    /// Each step's slot of the scratch memory, if it has one.
-    slots: Vec<*mut u8>,
+    /// The steps that give values, but for those that are filled once.
+    instructions: Vec<Instruction>,
+    effects: Vec<Step>,
     /// Where each step's values for the current segment are.
-    values: Vec<*mut u8>,
+    values: Vec<Values>,
     _memory: HostMemory,
 }
 
+struct Instruction {
+    id: StepId,
+    step: Step,
+    slot: *mut u8,
+    /// The access of a store that takes the value, which an operation may then write by itself.
+    output: Option<usize>,
+}
+
 impl<'job> Machine<'job> {
-    pub fn new(job: &'job Job, part: &'job Part, scratch: &Scratch) -> Self {
-        let mut memory = HostMemory::on_heap(scratch.slots * scratch.stride);
-        let start = memory.start();
-        let address = |slot: &Option<usize>| start.wrapping_add(slot.unwrap_or(0) * scratch.stride);
-        let slots: Vec<_> = scratch.slot_of_step.iter().map(address).collect();
-        for (step, &slot) in part.steps.iter().zip(&slots) {
+    pub fn new(job: &'job Job, part: &Part, scratch: &Scratch) -> Self {
+        let mut memory = HostMemory::on_heap(scratch.bytes);
+        let (steps, effects) = part.steps.split_at(part.first_effect());
+        let (mut values, mut instructions) =
+            (Vec::with_capacity(steps.len()), Vec::with_capacity(steps.len()));
+        for (id, (step, place)) in steps.iter().zip(&scratch.places).enumerate() {
+            let (slot, size) = (memory.start().wrapping_add(place.offset), step.dtype.size());
+            values.push(Values { start: slot, stride: if place.is_one_pack { 0 } else { size } });
+            if !is_uniform(step) {
+                let output = effects.iter().find_map(|effect| match effect.action {
+                    Action::Store { access, value } if value == id => Some(access),
+                    _ => None,
+                });
+                let output = output.filter(|_| job.overlap == Overlap::None);
+                instructions.push(Instruction { id, step: step.clone(), slot, output });
+                continue;
+            }
             let element: &[u8] = match &step.action {
-                Action::Constant(raw) => bytemuck::bytes_of(&raw.bits),
                 Action::Scalar { argument } => bytemuck::cast_slice(&job.arguments[*argument..]),
-                _ => continue,
+                Action::Constant(raw) => bytemuck::bytes_of(&raw.bits),
+                _ => unreachable!("no other step is uniform"),
             };
-            let size = step.dtype.size();
-            // SAFETY: the slot is this step's alone, and has room for a block.
-            let slot = unsafe { std::slice::from_raw_parts_mut(slot, scratch.block_len * size) };
-            repeat(&element[..size], slot);
+            let len = if place.is_one_pack { PACK } else { scratch.block_len };
+            // SAFETY: the slot is this step's alone, and has room for so many.
+            repeat(&element[..size], unsafe { std::slice::from_raw_parts_mut(slot, len * size) });
         }
+        let (results, effects) = (part.results.clone(), effects.to_vec());
         Self {
             job,
-            part,
+            results,
             may_borrow: may_borrow(job),
-            values: slots.clone(),
-            slots,
+            instructions,
+            effects,
+            values,
             _memory: memory,
         }
     }
 
     /// Where the values of each of the part's results are.
-    pub fn results(&self) -> impl Iterator<Item = *mut u8> {
-        self.part.results.iter().map(|&step| self.values[step])
+    pub fn results(&self) -> impl Iterator<Item = *const u8> {
+        self.results.iter().map(|&step| self.values[step].start)
     }
 
+    /// The values of a condition that outlives the part's operations.
+    ///
+    /// # Safety
+    /// The last segment that was computed has `len` elements.
+    pub unsafe fn conditions(&self, step: StepId, len: usize) -> &[u8] {
+        // SAFETY: the caller's contract.
+        unsafe { std::slice::from_raw_parts(self.values[step].start, len) }
+    }
+
+    /// Runs all steps but the effects. It may write outputs, unless they overlap an input.
+    ///
     /// # Safety
     /// The part is right for the segment, which is no longer than a block. The job's arrays are
     /// borrowed, and no other thread is given the same elements.
-    pub unsafe fn run(&mut self, segment: &Segment<'_>) {
-        let (job, len) = (self.job, segment.len);
-        for (id, step) in self.part.steps.iter().enumerate() {
-            let (size, slot) = (step.dtype.size(), self.slots[id]);
-            // SAFETY: each step's pointer is to `len` values of its type, and a result's slot is
-            // none of its operands'.
+    pub unsafe fn compute(&mut self, segment: &Segment<'_>) {
+        let (job, len, form) = (self.job, segment.len, widest_form());
+        for &Instruction { id, ref step, slot, output } in &self.instructions {
+            let size = step.dtype.size();
+            // SAFETY: each step's values are `len` of its type, and a result's memory is none of
+            // its operands'.
             unsafe {
                 match step.action {
-                    Action::Scalar { .. } | Action::Constant(_) => {}
                     Action::Apply { operation, ref operands } => {
-                        let operands: SmallVec<[*const u8; 8]> = operands
-                            .iter()
-                            .map(|&operand| self.values[operand].cast_const())
-                            .collect();
-                        (operation.run)(&operands, slot, len);
+                        let in_output = output.and_then(|access| {
+                            let access = &job.accesses[access];
+                            segment.contiguous(access, job.address(access) as *mut u8)
+                        });
+                        let (start, loops) = (in_output.unwrap_or(slot), &operation.loops);
+                        let run = if len < PACK { loops.singly } else { loops.by_packs[form] };
+                        run(
+                            &self.values,
+                            operands,
+                            std::slice::from_raw_parts_mut(start, len * size),
+                        );
+                        self.values[id].start = start;
                     }
                     Action::Load { access, ref shift } => {
                         let access = &job.accesses[access];
@@ -80,18 +120,10 @@ impl<'job> Machine<'job> {
                         let origin = (job.address(access) as *mut u8).wrapping_offset(away);
                         let borrowed =
                             segment.contiguous(access, origin).filter(|_| self.may_borrow);
-                        self.values[id] = borrowed.unwrap_or_else(|| {
+                        self.values[id].start = borrowed.unwrap_or_else(|| {
                             segment.copy(access, origin, slot);
                             slot
                         });
-                    }
-                    Action::Store { access, value } => {
-                        let (access, values) = (&job.accesses[access], self.values[value]);
-                        let origin = job.address(access) as *mut u8;
-                        match segment.contiguous(access, origin) {
-                            Some(start) => start.copy_from(values, len * size),
-                            None => segment.copy(access, origin, values),
-                        }
                     }
                     Action::Index => count_from(segment.first as u64, 1, slot.cast(), len),
                     Action::Coordinate { axis } => {
@@ -102,14 +134,40 @@ impl<'job> Machine<'job> {
                             count_from(first as u64, step, slot.cast::<u64>().add(done), len);
                         });
                     }
+                    _ => unreachable!("no other step is an instruction"),
+                }
+            }
+        }
+    }
+
+    /// Runs the effects.
+    ///
+    /// # Safety
+    /// This segment has just been computed.
+    pub unsafe fn finish(&self, segment: &Segment<'_>) {
+        let (job, len) = (self.job, segment.len);
+        for effect in &self.effects {
+            // SAFETY: the contract of `compute`, which gave `len` values for each effect.
+            unsafe {
+                match effect.action {
+                    Action::Store { access, value } => {
+                        let (access, values) = (&job.accesses[access], self.values[value].start);
+                        let origin = job.address(access) as *mut u8;
+                        match segment.contiguous(access, origin) {
+                            Some(start) if start.cast_const() == values => {}
+                            Some(start) => start.copy_from(values, len * effect.dtype.size()),
+                            None => segment.copy(access, origin, values.cast_mut()),
+                        }
+                    }
                     Action::Tally { argument, nth, value } => {
-                        let conditions = std::slice::from_raw_parts(self.values[value], len);
-                        let count: u32 = conditions.iter().map(|&holds| u32::from(holds)).sum();
+                        let conditions = self.conditions(value, len).iter();
+                        let count: u32 = conditions.map(|&holds| u32::from(holds)).sum();
                         if count > 0 {
                             let counter = (job.arguments[argument] as *mut u64).add(nth);
                             AtomicU64::from_ptr(counter).fetch_add(count.into(), Ordering::Relaxed);
                         }
                     }
+                    _ => unreachable!("effects come last"),
                 }
             }
         }

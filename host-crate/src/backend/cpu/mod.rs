@@ -2,6 +2,7 @@
 
 mod evaluator;
 mod machine;
+mod routine;
 mod scratch;
 mod segment;
 
@@ -33,9 +34,8 @@ pub(crate) fn map_chunks<R: Send>(
     job: &Job,
     sink: impl Fn(Chunk<'_, '_>) -> R + Send + Sync,
 ) -> impl IndexedParallelIterator<Item = R> {
-    let scratches = evaluator::scratches(job);
     (0..job.len.div_ceil(CHUNK_LEN)).into_par_iter().map_init(
-        move || Evaluator::new(job, &scratches),
+        move || Evaluator::of(job),
         move |evaluator, chunk| {
             let start = chunk * CHUNK_LEN;
             sink(Chunk { evaluator, range: start..job.len.min(start + CHUNK_LEN) })

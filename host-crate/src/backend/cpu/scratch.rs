@@ -1,64 +1,95 @@
 //! Where a part's steps keep their values.
 
-use crate::plan::{Access, Action, Job, Overlap, Part};
+use crate::graph::loops::PACK;
+use crate::plan::{Access, Action, Job, Overlap, Part, Step, StepId};
 
-/// Long enough to hide the cost of calling a loop, and short enough to stay in the first cache.
-const LONGEST_BLOCK: usize = 512;
-const SHORTEST_BLOCK: usize = 32;
-/// A plan with very many live values takes shorter blocks, to stay within this.
-const SCRATCH_BYTES: usize = 256 << 10;
+/// The values that are live together should stay in the first cache.
+const SCRATCH_BYTES: usize = 16 << 10;
+/// Shorter blocks would not hide the cost of calling each step's loop.
+const SHORTEST_BLOCK: usize = 128;
+/// The most bytes of one step's values. With more, memory would be idle while a block is computed.
+const LONGEST_BYTES: usize = 2048;
+/// The most elements that a sink is given at once.
+const LONGEST_RESULT: usize = 512;
+const LINE_BYTES: usize = 64;
+
+pub(crate) fn knob(name: &str) -> Option<usize> {
+    std::env::var(name).ok()?.parse().ok()
+}
 
 /// Where in a thread's scratch memory each step keeps its block of values.
 pub(super) struct Scratch {
-    pub slot_of_step: Vec<Option<usize>>,
-    pub slots: usize,
-    /// From one slot to the next.
-    pub stride: usize,
+    pub places: Vec<Place>,
+    pub bytes: usize,
     pub block_len: usize,
 }
 
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    pub offset: usize,
+    /// Whether it has room for one pack only. That is enough for a scalar that only operations use.
+    pub is_one_pack: bool,
+}
+
 impl Scratch {
-    /// Values that are never live together share a slot.
-    pub fn assign(job: &Job, part: &Part) -> Self {
+    /// Values that are never live together share a slot. `also_kept` lives as long as the results.
+    pub fn assign(job: &Job, part: &Part, also_kept: Option<StepId>) -> Self {
+        const KEPT: usize = usize::MAX;
         let steps = &part.steps;
         let mut last_use = vec![0; steps.len()];
         for (id, step) in steps.iter().enumerate() {
-            step.operands().iter().for_each(|&operand| last_use[operand] = id);
+            let user = if step.is_effect() { KEPT } else { id };
+            step.operands().iter().for_each(|&operand| last_use[operand] = user);
         }
-        part.results.iter().for_each(|&result| last_use[result] = usize::MAX);
+        part.results.iter().chain(&also_kept).for_each(|&result| last_use[result] = KEPT);
 
-        let (mut of_step, mut free, mut count) = (Vec::with_capacity(steps.len()), Vec::new(), 0);
+        let (mut slots, mut free, mut count) = (Vec::with_capacity(steps.len()), Vec::new(), 0);
         let mut new_slot = || {
             count += 1;
             count - 1
         };
         for (id, step) in steps.iter().enumerate() {
-            of_step.push(match step.action {
+            slots.push(match step.action {
                 Action::Store { .. } | Action::Tally { .. } => None,
                 Action::Load { access, .. } if is_read_in_place(job, &job.accesses[access]) => None,
-                // These are filled once, so they keep their slots for good.
-                Action::Scalar { .. } | Action::Constant(_) => {
-                    last_use[id] = usize::MAX;
-                    Some(new_slot())
-                }
+                // These are filled once, so no other step may have used their memory.
+                _ if is_uniform(step) => (last_use[id] == KEPT).then(&mut new_slot),
                 _ => Some(free.pop().unwrap_or_else(&mut new_slot)),
             });
             for &operand in step.operands() {
                 if last_use[operand] == id {
-                    last_use[operand] = usize::MAX;
-                    free.extend(of_step[operand]);
+                    last_use[operand] = KEPT;
+                    free.extend(slots[operand]);
                 }
             }
         }
 
         let widest = steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
-        let fitting =
-            (SCRATCH_BYTES / (count.max(1) * widest)).clamp(SHORTEST_BLOCK, LONGEST_BLOCK);
+        let longest_bytes = knob("T_LONGEST").unwrap_or(LONGEST_BYTES);
+        let longest = if part.results.is_empty() { longest_bytes / widest } else { LONGEST_RESULT };
+        let fitting = (knob("T_SCRATCH").unwrap_or(SCRATCH_BYTES) / (count.max(1) * widest))
+            .max(SHORTEST_BLOCK)
+            .min(longest);
         let block_len = (1 << fitting.ilog2()).min(job.len.max(1));
         // The extra line keeps slots from sharing their low address bits, which stalls loads.
-        let stride = (block_len * widest).next_multiple_of(64) + 64;
-        Self { slot_of_step: of_step, slots: count, stride, block_len }
+        let stride = (block_len * widest).next_multiple_of(LINE_BYTES) + LINE_BYTES;
+
+        let mut bytes = count * stride;
+        let place = |(step, slot): (&Step, Option<usize>)| match slot {
+            None if is_uniform(step) => {
+                let offset = bytes;
+                bytes += (PACK * step.dtype.size()).next_multiple_of(LINE_BYTES);
+                Place { offset, is_one_pack: true }
+            }
+            _ => Place { offset: slot.unwrap_or(0) * stride, is_one_pack: false },
+        };
+        let places = steps.iter().zip(slots).map(place).collect();
+        Self { places, bytes, block_len }
     }
+}
+
+pub(super) fn is_uniform(step: &Step) -> bool {
+    matches!(step.action, Action::Scalar { .. } | Action::Constant(_))
 }
 
 /// Whether steps may read an array where it lies. With two outputs, writing the first could change

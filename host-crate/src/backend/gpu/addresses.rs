@@ -36,6 +36,23 @@ impl Thread<'_> {
         writer.advance(self.first, Word::wide(across.into()), Word::wide(1))
     }
 
+    /// The row-major index of the lane whose number, a `u64`, is in a register.
+    pub fn index_of(&self, writer: &mut Writer, lane: Word) -> Result<Word> {
+        let (packet, stride) = match self.lanes {
+            Lanes::Line { packet, packet_stride, .. } => (packet, Word::wide(packet_stride.into())),
+            Lanes::Patch { columns, .. } => {
+                let divisor = self.layout.divisors[self.layout.divisors.len() - 1];
+                let back = writer.argument(divisor.into(), DType::U64);
+                (columns, writer.compute("wrapping_neg_u64", &back)?[0])
+            }
+        };
+        let bits = Word::Constant { bits: 32, value: packet.ilog2().into() };
+        let packets = writer.compute("shr_u64", &[lane, bits])?[0];
+        let across = writer.compute("and_u64", &[lane, Word::wide(i64::from(packet) - 1)])?[0];
+        let start = writer.advance(self.first, packets, stride)?;
+        writer.advance(start, across, Word::wide(1))
+    }
+
     pub fn coordinate(&self, writer: &mut Writer, lane: u32, axis: usize) -> Result<Word> {
         let last = self.layout.divisors.len();
         let place = self.lanes.place(lane, last == 0);

@@ -6,6 +6,8 @@ mod glue;
 mod lanes;
 mod layout;
 mod patches;
+mod phases;
+mod repair;
 #[cfg(test)]
 mod replay;
 mod writer;

@@ -18,7 +18,7 @@ use crate::plan::{Job, Part};
 use crate::prelude::*;
 use crate::scalar::Integer;
 use crate::value::Raw;
-use crate::{DType, Edge, Result};
+use crate::{DType, Edge, Formula as _, Result};
 
 /// What the glue wrote at one marker. The first register is the marker's index.
 struct Replay<'a> {

@@ -1,4 +1,4 @@
-//! The only PTX that the host writes: register moves, parameter loads and constants.
+//! The only PTX that the host writes: register moves, parameter loads, constants and jumps.
 
 use std::fmt::{self, Write};
 
@@ -102,6 +102,56 @@ impl Writer {
         let word = self.register(bits);
         self.line(format_args!("mov.b{bits} {word}, {register};"));
         word
+    }
+
+    /// A register that starts as `word`, and that [`assign`](Self::assign) may change.
+    pub fn variable(&mut self, word: Word) -> Word {
+        self.give(word.bits(), &word.to_string())
+    }
+
+    pub fn assign(&mut self, variable: Word, word: Word) {
+        self.line(format_args!("mov.b{} {variable}, {word};", variable.bits()));
+    }
+
+    /// Writes code that is skipped where `condition` holds, on which the warp agrees.
+    pub fn unless(
+        &mut self,
+        condition: Word,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let (end, known) = (self.label(), (self.results.clone(), self.arguments.clone()));
+        self.jump_if(condition, &end);
+        write(self)?;
+        (self.results, self.arguments) = known;
+        self.line(format_args!("{end}:"));
+        Ok(())
+    }
+
+    /// Writes a loop of `count` rounds, at least one. `write` is given the round's number, a `u64`.
+    pub fn repeat(
+        &mut self,
+        count: u32,
+        write: impl FnOnce(&mut Self, Word) -> Result<()>,
+    ) -> Result<()> {
+        let (start, round) = (self.label(), self.variable(Word::wide(0)));
+        self.line(format_args!("{start}:\n.pragma \"nounroll\";"));
+        write(self, round)?;
+        let next = self.advance(round, Word::wide(1), Word::wide(1))?;
+        let goes_on = self.compute("lt_u64", &[next, Word::wide(count.into())])?[0];
+        self.assign(round, next);
+        self.jump_if(goes_on, &start);
+        Ok(())
+    }
+
+    fn label(&mut self) -> String {
+        self.registers += 1;
+        format!("$selp_{}", self.registers)
+    }
+
+    fn jump_if(&mut self, condition: Word, label: &str) {
+        self.line(format_args!(
+            "{{ .reg .pred p; setp.ne.u32 p, {condition}, 0; @p bra {label}; }}"
+        ));
     }
 
     /// Answers a `take` marker with `word`.

@@ -1,21 +1,25 @@
-//! Dividing by a value that is the same for every element, with products that give the same bits.
+//! Cheaper forms of a division, one of whose operands is the same for every element.
 
 use std::slice;
 
 use selp_kernels::scalar::{abs, cast};
 
+use super::magnitude::Magnitude;
 use super::reciprocal::Reciprocal;
 use super::{Node, Source};
 use crate::graph::operations::{Op, Operation, table};
-use crate::value::Raw;
+use crate::value::{Raw, Value};
 use crate::{DType, Real};
 
-/// The operation as products, if it is a real division and they are proved to equal it.
+/// The operation as a reciprocal or as products, if it is a real division that equals those.
 pub(super) fn without_dividing(operation: &Operation, operands: &[Node]) -> Option<Node> {
     let (Op::div | Op::div_or_zero, [dividend, divisor]) = (operation.op, operands) else {
         return None;
     };
+    let is_one = dividend.is_constant() && dividend.known()?.value() == Value::Real(1.0);
     match operation.key {
+        _ if is_one && operation.op == Op::div => Some(Node::apply(&table::recip, [divisor])),
+        _ if is_one => Some(Node::apply(&table::recip_or_zero, [divisor])),
         DType::F32 => by_products::<f32>(dividend, divisor),
         DType::F64 => by_products::<f64>(dividend, divisor),
         _ => None,
@@ -31,12 +35,11 @@ fn by_products<T: Real>(dividend: &Node, divisor: &Node) -> Option<Node> {
         return Some(Node::apply(&table::mul, [dividend, &factor(T::ONE / value)]));
     }
 
-    let Reciprocal { high, low } = Reciprocal::prove(value, dividend.0.min_magnitude)?;
+    let Reciprocal { high, low } = Reciprocal::prove(value, dividend.0.magnitude.least)?;
     let correction = Node::apply(&table::mul, [dividend, &factor(low)]);
     let operands = [dividend.clone(), factor(high), correction].into();
     // The bound on a quotient is far tighter than one on an FMA could be.
-    let quotient = Source::Apply(division, [dividend, divisor].into_iter().cloned().collect());
-    let bound = super::magnitude::of(T::DTYPE, &quotient);
+    let bound = Magnitude::of_operation(division, &[dividend.clone(), divisor.clone()]);
     Some(Node::bounded(T::DTYPE, Source::Apply(table::fma.of(T::DTYPE), operands), bound))
 }
 
@@ -72,7 +75,7 @@ mod tests {
             let expr = Program::parse(text).unwrap().bind(&bindings).unwrap().last().expr();
             let job = Job::new(expr.domain().unwrap(), &[&expr.term.value]).unwrap();
             let divisions = job.plan.general.steps.iter().filter(|step| {
-                matches!(step.action, Action::Apply { operation, .. } if matches!(operation.op, Op::div | Op::div_or_zero))
+                matches!(step.action, Action::Apply { operation, .. } if matches!(operation.op, Op::div | Op::div_short | Op::div_or_zero | Op::div_or_zero_short))
             });
             assert_eq!(divisions.count(), expected, "{text}");
         }

@@ -13,7 +13,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
-use super::operations::{Operation, Role, Row, table};
+use self::magnitude::Magnitude;
+use super::operations::{Op, Operation, Role, Row, table};
 use super::pick::Pick;
 use crate::array::Strided;
 use crate::value::{Raw, Value};
@@ -26,8 +27,7 @@ pub(crate) struct Node(Arc<Inner>);
 struct Inner {
     dtype: DType,
     source: Source,
-    /// No value of a real node is nearer to zero than this, but zero itself.
-    min_magnitude: f64,
+    magnitude: Magnitude,
     /// The most operations on a path from here to an input.
     depth: u32,
 }
@@ -88,13 +88,13 @@ impl Source {
 
 impl Node {
     fn new(dtype: DType, source: Source) -> Self {
-        let min_magnitude = magnitude::of(dtype, &source);
-        Self::bounded(dtype, source, min_magnitude)
+        let magnitude = Magnitude::of(dtype, &source);
+        Self::bounded(dtype, source, magnitude)
     }
 
-    fn bounded(dtype: DType, source: Source, min_magnitude: f64) -> Self {
+    fn bounded(dtype: DType, source: Source, magnitude: Magnitude) -> Self {
         let depth = source.operands().iter().fold(0, |most, next| most.max(next.0.depth + 1));
-        Self(Arc::new(Inner { dtype, source, min_magnitude, depth }))
+        Self(Arc::new(Inner { dtype, source, magnitude, depth }))
     }
 
     pub fn array(array: Strided) -> Self {
@@ -188,9 +188,13 @@ impl Node {
             let known: SmallVec<[Raw; 3]> = operands.iter().filter_map(Self::known).collect();
             return Self::derived(operation.fold(&known), operation, &operands);
         }
-        let operation = magnitude::specialised(operation, &operands);
-        division::without_dividing(operation, &operands)
-            .unwrap_or_else(|| Self::new(operation.result, Source::Apply(operation, operands)))
+        if let Some(quotient) = division::without_dividing(operation, &operands) {
+            return quotient;
+        }
+        let operation = for_exponent(operation, &operands);
+        let magnitude = Magnitude::of_operation(operation, &operands);
+        let source = Source::Apply(magnitude::shortest(operation, &operands), operands);
+        Self::bounded(operation.result, source, magnitude)
     }
 
     /// A value that the host computed from these known ones, and that is as constant as they are.
@@ -273,6 +277,18 @@ impl Node {
     /// The value in the type that it is computed in: `f32` for a 16-bit real, else its own.
     pub fn widened(&self) -> Self {
         self.cast(if self.dtype().is_half() { DType::F32 } else { self.dtype() })
+    }
+}
+
+/// `pow_fraction` in place of a `pow` whose exponent is known to suit it.
+fn for_exponent(operation: &'static Operation, operands: &[Node]) -> &'static Operation {
+    // A scalar does not go this way, so that passing through a whole number assembles nothing.
+    let (Op::pow, [_, exponent]) = (operation.op, operands) else { return operation };
+    match exponent.known().filter(|_| exponent.is_constant()).map(Raw::value) {
+        Some(Value::Real(real)) if real.fract().abs() > 0.0 => {
+            table::pow_fraction.of(operation.key)
+        }
+        _ => operation,
     }
 }
 

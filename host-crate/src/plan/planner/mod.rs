@@ -94,7 +94,7 @@ impl<'graph> Planner<'graph> {
         if count > MOST_STEPS {
             fail!(Argument, "one kernel can have {MOST_STEPS} steps, and this one has {count}");
         }
-        Ok(Part { steps: std::mem::take(&mut self.steps), results })
+        Ok(Part { steps: std::mem::take(&mut self.steps), results, mask: None })
     }
 
     /// From here on, each test for an edge narrows the axes' interior in place of taking steps.

@@ -36,7 +36,7 @@ selp_kernels::reductions!(compiled);
 
 /// The state of the `values` that are `present`, over the elements of `domain`.
 pub(crate) fn reduce<R: Compiled>(domain: &Domain, values: &Node, present: &Node) -> Result<R> {
-    let job = Job::new(domain, &[values, present])?;
+    let job = Job::masked(domain, values, present)?;
     match job.device.backend() {
         Backend::Cpu => {
             // Rayon's own reduction would group the chunks differently from run to run.

@@ -88,7 +88,7 @@ mod tests {
             let job = Job::new(expr.domain().unwrap(), &[&expr.term.value]).unwrap();
             let steps = job.plan.general.steps.iter();
             let divisions = steps.filter(
-                |step| matches!(step.action, Action::Apply { operation, .. } if operation.op == Op::div),
+                |step| matches!(step.action, Action::Apply { operation, .. } if matches!(operation.op, Op::div | Op::div_short)),
             );
             assert_eq!(divisions.count(), 1);
             sample(name, expr);

@@ -69,7 +69,7 @@ impl Column {
     /// The job whose results are the values as `dtype`, and their validity.
     pub fn job(&self, dtype: DType) -> Result<Job> {
         let term = &self.values;
-        Job::new(&self.domain, &[&term.value.cast(dtype), &term.validity()])
+        Job::masked(&self.domain, &term.value.cast(dtype), &term.validity())
     }
 }
 

@@ -40,13 +40,25 @@ pub fn pow<T: Real>(x: T, y: T) -> T {
     select(is_one, T::ONE, signed)
 }
 
+/// The power of `|x|`, where [`pow_is_ordinary`], and `y` is finite and not zero.
+#[inline(always)]
+fn ordinary_power<T: Real>(x: T, y: T) -> T {
+    let (high, low) = ln_of_power(reduce_unscaled(T::magnitude(x)), y);
+    let Unpacked { significand, exponent } = extended_exp(high, low);
+    select(x == T::ZERO, at_least(high, T::ZERO), significand * power_of_two(exponent))
+}
+
 /// [`pow`], where [`pow_is_ordinary`].
 #[inline(always)]
 pub fn pow_short<T: Real>(x: T, y: T) -> T {
-    let (high, low) = ln_of_power(reduce_unscaled(T::magnitude(x)), y);
-    let Unpacked { significand, exponent } = extended_exp(high, low);
-    let size = select(x == T::ZERO, at_least(high, T::ZERO), significand * power_of_two(exponent));
-    select(or(y == T::ZERO, x == T::ONE), T::ONE, signed_power(size, x, y, x < T::ZERO))
+    let signed = signed_power(ordinary_power(x, y), x, y, x < T::ZERO);
+    select(or(y == T::ZERO, x == T::ONE), T::ONE, signed)
+}
+
+/// As [`pow_short`], for a finite `y` that is not whole.
+#[inline(always)]
+pub fn pow_fraction_short<T: Real>(x: T, y: T) -> T {
+    select(x < T::ZERO, T::NAN, ordinary_power(x, y))
 }
 
 /// Holds unless `x` is subnormal, `y` is infinite, or the power of an `x` that is not zero is

@@ -8,7 +8,9 @@ pub use super::division::{div_is_ordinary, div_short, recip, recip_is_ordinary, 
 pub use super::exponential::{exp_is_ordinary, exp_short, exp2_is_ordinary, exp2_short};
 pub use super::inverse_trigonometric::{atan2_is_ordinary, atan2_short};
 pub use super::logarithm::{ln_is_ordinary, log2_short, log10_short};
-pub use super::power::{hypot_is_ordinary, hypot_short, pow_is_ordinary, pow_short};
+pub use super::power::{
+    hypot_is_ordinary, hypot_short, pow_fraction_short, pow_is_ordinary, pow_short,
+};
 pub use super::quarter_turns::angle_is_ordinary;
 pub use super::remainder::{rem_is_ordinary, rem_short};
 pub use super::square_root::{rsqrt_or_zero_short, sqrt_is_ordinary, sqrt_short};
