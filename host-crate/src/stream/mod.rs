@@ -17,7 +17,7 @@ pub use buffer::HostBuffer;
 use column::Column;
 use ends::{Drain, Fill, Inlet, Outlet};
 pub use piece::Piece;
-use pieces::{Need, windows};
+use pieces::{Held, Need, windows};
 use slots::Slot;
 
 use crate::error::fail;
@@ -127,6 +127,16 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     /// Sets the elements in each piece but the last, or the most in a box. Without this, a piece is about 32 MiB.
     pub fn piece_len(self, len: usize) -> Self {
         Self { piece_len: Some(len), ..self }
+    }
+
+    /// The shape of the largest part of an [`input`] that pieces of `piece_len` elements must hold.
+    /// It is `None` if no formula that was given to [`holding`](Self::holding) reads that input.
+    pub fn held_shape(&self, input: usize, piece_len: usize) -> Option<Vec<usize>> {
+        let own = self.needs.iter().flatten().filter(|(index, _)| *index == input);
+        let own = own.map(|(_, need)| need.clone());
+        let need = own.reduce(|all, need| all.join(&need).unwrap_or(all))?;
+        let parts = windows(&self.shape, piece_len.max(1)).map(|window| need.held(&window));
+        parts.max_by_key(Held::len).map(|held| held.shape.to_vec())
     }
 
     /// Adds an input, which has the stream's length unless a formula gives it a shape.

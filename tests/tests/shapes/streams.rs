@@ -54,3 +54,13 @@ fn a_piece_refuses_a_formula_that_reads_more_than_it_holds() -> Result<()> {
     assert!(x.eval().unwrap_err().to_string().contains("`Piece::cut`"));
     Ok(())
 }
+
+#[test]
+fn a_stream_says_how_much_of_each_input_it_holds() -> Result<()> {
+    let [x, y] = [0, 1].map(|index| stream::input(index, DType::U8, &[12, 5]));
+    let stream = Stream::<selp::Error>::shaped(&Device::cpu(), &[12, 5]).holding(y.flip(0));
+    let stream = stream.holding(x.neighbor(&[-2, 0], Edge::Nodata));
+    let held = [0, 1, 2].map(|input| stream.held_shape(input, 20));
+    assert_eq!(held, [Some(vec![6, 5]), Some(vec![12, 5]), None]);
+    Ok(())
+}
