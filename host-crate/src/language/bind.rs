@@ -182,6 +182,9 @@ impl<'p> Scope<'p> {
             ItemKind::Lookup { ref table } => self.lookup(table, operands[0])?,
         };
         self.warnings.extend(warnings::of_operation(self.text, span, operands));
+        if !self.shape.is_empty() {
+            self.warnings.extend(warnings::of_whole_numbers(self.text, span, operands, &value));
+        }
         Ok(Typed { shape, ..value })
     }
 

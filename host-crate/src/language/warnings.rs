@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::parser::{ItemKind, Statement};
 use super::source::{Fault, Sources, Span};
 use super::typed::Typed;
+use crate::DType;
 use crate::graph::operations::Op;
 use crate::graph::{Node, Source};
 
@@ -44,6 +45,45 @@ pub(super) fn of_operation(text: &str, at: &Span, operands: &[&Typed]) -> Option
         _ => None,
     };
     message.map(|message| Fault { span: at.clone(), message })
+}
+
+/// A whole number, given or worked out from literals and scalars, that an operation rounds to `f32`.
+pub(super) fn of_whole_numbers(
+    text: &str,
+    at: &Span,
+    operands: &[&Typed],
+    result: &Typed,
+) -> Option<Fault> {
+    let name = &text[at.clone()];
+    let is_f32 = |value: &Typed| value.dtype() == DType::F32;
+    if name == "f32" || !(is_f32(result) || operands.iter().any(|operand| is_f32(operand))) {
+        return None;
+    }
+    let known = |value: &Typed| value.term.value.known()?.value().whole();
+    let worked_out = match *operands {
+        [a, b] => known(a).zip(known(b)).and_then(|(a, b)| match name {
+            "+" => a.checked_add(b),
+            "-" => a.checked_sub(b),
+            "*" => a.checked_mul(b),
+            _ => None,
+        }),
+        _ => None,
+    };
+    let integers = operands.iter().filter(|operand| operand.range().is_some());
+    let given = integers.filter_map(|operand| Some((operand.whole?, &operand.span)));
+    // Past 2⁵³ no precision holds every whole number. One such as 10¹² reads back, as 0.1 does.
+    let is_rounded = |&(whole, _): &(i128, _)| {
+        let narrow = whole as f32;
+        whole.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS
+            && narrow as i128 != whole
+            && narrow.to_string() != whole.to_string()
+    };
+    let (whole, span) = given.chain(worked_out.map(|whole| (whole, at))).find(is_rounded)?;
+    let message = format!(
+        "the program runs in f32, which rounds {whole} to {}: use `--precision f64`",
+        whole as f32 as i128
+    );
+    Some(Fault { span: span.clone(), message })
 }
 
 /// Whether `test` asks for nodata that `other` has.
