@@ -35,3 +35,15 @@ pub const ARRAYS: usize = 224;
 
 /// Bands that are read as channels of one source.
 pub const CHANNELS: usize = 1024;
+
+/// The machine's memory, where the system tells.
+pub fn memory_bytes() -> Option<u64> {
+    #[cfg(unix)]
+    {
+        // SAFETY: `sysconf` only reads a setting.
+        let setting = |name| u64::try_from(unsafe { libc::sysconf(name) }).ok();
+        setting(libc::_SC_PHYS_PAGES)?.checked_mul(setting(libc::_SC_PAGESIZE)?)
+    }
+    #[cfg(not(unix))]
+    None
+}

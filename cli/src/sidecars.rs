@@ -17,9 +17,13 @@ const OWN_SUFFIXES: [&str; 8] =
     [AUXILIARY, ".aux", ".ovr", ".ovr.aux.xml", ".ovr.msk", ".msk", ".msk.aux.xml", ".msk.ovr"];
 
 /// Puts outputs in place with their sidecars, and only then removes those that are out of date.
-pub fn commit(mut files: Vec<StagedFile>, georeference: Option<&Georeference>) -> Result<()> {
+pub fn commit(outputs: Vec<(StagedFile, Option<&Georeference>)>) -> Result<()> {
     let (mut stale, mut fresh) = (Vec::new(), Vec::new());
-    for path in files.iter().flat_map(StagedFile::names) {
+    let (mut files, places): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
+    let names = files.iter().zip(places);
+    let names =
+        names.flat_map(|(file, place)| file.names().into_iter().map(move |name| (name, place)));
+    for (path, georeference) in names {
         let kept = match Format::of(&path) {
             Ok(Format::Tiff) => georeference,
             Ok(Format::Png) => None,

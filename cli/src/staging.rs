@@ -73,6 +73,11 @@ impl StagedFile {
         Ok(self.file.try_clone()?)
     }
 
+    /// Whether it is a file of our own, which can be written in any order.
+    pub fn can_seek(&self) -> bool {
+        self.hidden.is_some()
+    }
+
     /// Sends what is written so far on its way to the disk, so that [`commit`] waits for less.
     ///
     /// The start of a long file leaves the page cache. Its pages then serve again, which is faster

@@ -94,11 +94,11 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let write = || {
         let layer = Layer { name, dtype, shape, nodata: None, georeference: None };
         let mut writer = crate::writers::create(format, staged.handle()?, &layer)?;
-        writer.write(&bytes)?;
+        writer.write(0, &bytes)?;
         writer.finish()
     };
     write().with_context(|| format!("cannot write {}", arguments.output.display()))?;
-    crate::sidecars::commit(vec![staged], None)
+    crate::sidecars::commit(vec![(staged, None)])
 }
 
 fn sum<T: Real>(

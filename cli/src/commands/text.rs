@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use selp::Indexing;
 use selp::text::{Csv, max_len, slots};
 
 use crate::arguments::list_item;
@@ -114,9 +115,9 @@ fn print_one(
         if !range.contains(&wanted) {
             return Ok(());
         }
-        let (slots, at) = (slots(&channels[0].values, width)?, wanted - range.start);
-        let mut text = slots.text.slice(at..=at)?.download()?;
-        text.truncate(slots.lens.get(&[at])?.into());
+        let slots = slots(channels[0].values.at((wanted - range.start) as u64), width)?;
+        let mut text = slots.text.download()?;
+        text.truncate(slots.lens.get(&[])?.into());
         text.push(b'\n');
         out(&text)?;
         Err(anyhow::Error::msg(Printed))

@@ -46,6 +46,8 @@ pub struct Description {
     notices: Vec<String>,
     /// How many rows are decoded together, or `None` where any range is as cheap as another.
     pub block_rows: Option<usize>,
+    /// Whether its elements are pixels, which never stretch as those of an array or a table do.
+    pub is_image: bool,
 }
 
 impl Description {
@@ -60,6 +62,7 @@ impl Description {
             mask: None,
             notices: Vec::new(),
             block_rows: None,
+            is_image: false,
         }
     }
 
@@ -77,6 +80,8 @@ impl Description {
 pub struct ReadOptions {
     /// The one column of a table that is wanted.
     pub heading: Option<String>,
+    /// The one layer that is wanted, counted from 0, if the file is an array with three axes.
+    pub layer: Option<usize>,
     pub header: Option<Header>,
     pub applies_masks: bool,
 }
@@ -91,9 +96,11 @@ pub trait Reader: Send {
     fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()>;
 }
 
-/// A file being written, from its first element to its last.
+/// A file being written.
 pub trait Writer: Send {
-    fn write(&mut self, elements: &[u8]) -> Result<()>;
+    /// Takes the elements from the row-major index `start` on. Text gets all in order. Other formats
+    /// get each band in order, but the bands may take turns.
+    fn write(&mut self, start: usize, elements: &[u8]) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<()>;
 
@@ -177,12 +184,13 @@ fn open_as(
         );
     }
     let (mut description, mut reader) = match format {
-        Format::Npy => npy::open(file),
+        Format::Npy => npy::open(file, options.layer),
         Format::Tiff => tiff::open(file, path),
         Format::Png => png::open(file, path),
         _ if is_table => table::open_grid(file, format, options),
         _ => table::esri::open(file, path),
     }?;
+    description.is_image = format != Format::Npy && !is_table;
     match description.mask.take() {
         Some(mask) if options.applies_masks => {
             if description.nodata.iter().any(Option::is_some) {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use bytemuck::pod_read_unaligned as read;
+use half::f16;
 use selp::DType;
 use selp::scalar::text::decimal;
 
@@ -33,6 +34,7 @@ impl Number {
             DType::I32 => Self::Integer(read::<i32>(bytes).into()),
             DType::U64 => Self::Integer(read::<u64>(bytes).into()),
             DType::I64 => Self::Integer(read::<i64>(bytes).into()),
+            DType::F16 => Self::Real(f16::from_bits(read(bytes)).into()),
             DType::F32 | DType::ComplexF32 => Self::Real(read::<f32>(&bytes[..4]).into()),
             DType::F64 | DType::ComplexF64 => Self::Real(read(&bytes[..8])),
             _ => Self::Integer(bytes[0].into()),
@@ -42,6 +44,7 @@ impl Number {
     /// Stores a number that [fits](Self::fit) `dtype` as one element, or as its real part.
     pub fn store(self, dtype: DType, bytes: &mut [u8]) {
         match (dtype, self) {
+            (DType::F16, _) => bytes.copy_from_slice(&f16::from_f64(self.to_f64()).to_ne_bytes()),
             (DType::F32 | DType::ComplexF32, _) => {
                 bytes[..4].copy_from_slice(&(self.to_f64() as f32).to_ne_bytes())
             }
@@ -71,10 +74,13 @@ impl Number {
         let real = self.to_f64();
         let (least, greatest) = match dtype {
             DType::F64 | DType::ComplexF64 => return Some(Self::Real(real)),
-            DType::F32 | DType::ComplexF32 => {
-                let narrow = real as f32;
+            DType::F16 | DType::F32 | DType::ComplexF32 => {
+                let narrow: f64 = match dtype {
+                    DType::F16 => f16::from_f64(real).into(),
+                    _ => (real as f32).into(),
+                };
                 let overflows = narrow.is_infinite() && real.is_finite();
-                return (!overflows).then_some(Self::Real(narrow.into()));
+                return (!overflows).then_some(Self::Real(narrow));
             }
             _ => dtype.integer_range().unwrap_or((0, 1)),
         };

@@ -92,7 +92,7 @@ impl MapWriter {
 }
 
 impl Writer for MapWriter {
-    fn write(&mut self, mut elements: &[u8]) -> Result<()> {
+    fn write(&mut self, _: usize, mut elements: &[u8]) -> Result<()> {
         let size = self.dtype.size();
         while !elements.is_empty() {
             let (row, column) = (self.seen / self.columns, self.seen % self.columns);

@@ -41,6 +41,10 @@ pub struct ProgramArguments {
     #[arg(long)]
     pub(super) zero_safe: bool,
 
+    /// Make each a * b + c one fma, which is faster and rounds once
+    #[arg(long)]
+    pub(super) contract: bool,
+
     /// The nodata of one input or of all, in place of the file's; `none` for no nodata
     #[arg(long, value_name = "[NAME=]VALUE", allow_hyphen_values = true)]
     pub(super) input_nodata: Vec<Setting<Nodata>>,
@@ -59,6 +63,7 @@ impl ProgramArguments {
     pub(super) fn read_options(&self, name: &str, selection: &Selection) -> ReadOptions {
         ReadOptions {
             heading: selection.heading.clone(),
+            layer: None,
             header: Setting::find(&self.header, Some(name)).map(|setting| setting.value),
             applies_masks: self.apply_masks,
         }

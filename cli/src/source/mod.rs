@@ -2,18 +2,26 @@
 //! array read a [`Source`].
 
 mod arguments;
+mod feed;
 mod files;
+mod grid;
 mod job;
+mod lookup;
+mod pieces;
+mod scope;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use anyhow::{Result, bail, ensure};
-use selp::{Bindings, DType, Device, Expr, Formula, Program, View};
+use anyhow::{Context, Result, bail, ensure};
+use selp::{Bindings, DType, Device, Expr, Formula, Program};
 
 pub use self::arguments::{Filter, ProgramArguments, SourceArguments};
 use self::files::Files;
-pub use self::job::{Job, PIECE_BYTES_VARIABLE, Scope, Sink};
+pub use self::grid::Grid;
+pub use self::job::Job;
+pub use self::pieces::{Order, PIECE_BYTES_VARIABLE, Pieces, Sink};
+pub use self::scope::Scope;
 use crate::arguments::Selection;
 use crate::device::DeviceChoice;
 use crate::{limits, report};
@@ -34,7 +42,7 @@ pub struct SourceOptions<'a> {
     pub extra_bytes: usize,
 }
 
-/// One channel of one piece. The expressions have one axis.
+/// One channel, whole or in one piece.
 pub struct Channel<'a> {
     /// It carries its nodata.
     pub values: Expr<'a>,
@@ -48,6 +56,7 @@ pub struct Source {
     picker: Picker,
     title: String,
     dtype: DType,
+    shape: Vec<usize>,
     hides_progress: bool,
     extra_bytes: usize,
     has_warned: bool,
@@ -55,37 +64,30 @@ pub struct Source {
 
 /// Which statements of the program a [`Channel`] is made of.
 struct Picker {
-    /// How many inputs are bands of a PATH.
-    bands: usize,
     value_statement: usize,
     /// With `--where`: a program that turns its value into a condition.
     truth: Option<Program>,
 }
 
+/// The text of each integer that arithmetic may round, and the condition under which it does.
+type Roundings<'a> = Vec<(String, Expr<'a, bool>)>;
+
 impl Picker {
-    /// The channels, and the conditions under which their arithmetic rounds an integer.
-    fn pick<'a>(
-        &self,
-        scope: &'a Scope,
-        views: &[View<'a>],
-        mut rounding: impl FnMut(&str, &Expr<'a, bool>) -> Result<()>,
-    ) -> Result<Vec<Channel<'a>>> {
-        let mut channel = |index| {
-            let layers = scope.bind_channel(views, index, self.bands)?;
-            let (value, last) = (&layers.all()[self.value_statement], layers.last());
-            let roundings: BTreeMap<_, _> = value.roundings().chain(last.roundings()).collect();
-            roundings.into_iter().try_for_each(|(text, condition)| rounding(text, condition))?;
-            // A file's values keep their type, whatever other inputs `--where` has.
-            let as_stored = self.bands > 0 && scope.precision.is_none();
-            let truth = |truth: &Program| {
-                truth.bind(&Bindings::new().input("c", last.expr()))?.last().expr().into_typed()
-            };
-            Ok(Channel {
-                values: if as_stored { scope.input(views, index)? } else { value.expr() },
-                condition: self.truth.as_ref().map(truth).transpose()?.map(|c| c.fill(false)),
-            })
+    fn pick<'a>(&self, scope: &'a Scope, index: usize) -> Result<(Channel<'a>, Roundings<'a>)> {
+        let layers = scope.bind_channel(index)?;
+        let (value, last) = (&layers.all()[self.value_statement], layers.last());
+        let roundings: BTreeMap<_, _> = value.roundings().chain(last.roundings()).collect();
+        let roundings = roundings.into_iter().map(|(text, at)| (text.into(), at.clone()));
+        // A file's values keep their type, whatever other inputs `--where` has.
+        let as_stored = scope.channels > 0 && scope.precision.is_none();
+        let truth = |truth: &Program| {
+            truth.bind(&Bindings::new().input("c", last.expr()))?.last().expr().into_typed()
         };
-        (0..self.bands.max(1)).map(&mut channel).collect()
+        let channel = Channel {
+            values: if as_stored { scope.values[index].clone() } else { value.expr() },
+            condition: self.truth.as_ref().map(truth).transpose()?.map(|c| c.fill(false)),
+        };
+        Ok((channel, roundings.collect()))
     }
 }
 
@@ -128,12 +130,9 @@ impl Source {
         ensure!(has_condition == options.condition.is_some(), "--where is empty");
 
         let truth = has_condition.then(|| Program::parse("!!c")).transpose()?;
-        let picker = Picker { bands: channels.len(), value_statement, truth };
+        let picker = Picker { value_statement, truth };
         let job = Job::open(&arguments.program, program, (files, channels), choice)?;
-        let stand_ins = job.scope.stand_ins(&job.device)?;
-        let views: Vec<View> = stand_ins.iter().map(|array| array.view()).collect();
-        let dtype = picker.pick(&job.scope, &views, |_, _| Ok(()))?[0].values.dtype();
-        let layers = job.scope.bind_channel(&views, 0, picker.bands)?;
+        let layers = job.scope.bind()?;
         if let Some(name) = layers.last().name().filter(|_| has_condition) {
             bail!("--where assigns `{name}`, and tests nothing: to compare, write `==`");
         }
@@ -141,17 +140,24 @@ impl Source {
             .or(layers.all()[value_statement].name().map(str::to_owned))
             .or(last_line)
             .unwrap_or_default();
+        let (Channel { values, condition }, _) = picker.pick(&job.scope, 0)?;
+        let (dtype, own) = (values.dtype(), values.shape()?);
+        let tested = condition.as_ref().map_or(Ok(own), Expr::shape)?;
+        let shape = grid::broadcast(own, tested).with_context(|| {
+            format!("shapes differ: the values are {own:?}, and --where is {tested:?}")
+        })?;
         let SourceOptions { hides_progress, extra_bytes, .. } = options;
-        Ok(Self { job, picker, title, dtype, hides_progress, extra_bytes, has_warned: false })
+        let has_warned = false;
+        Ok(Self { job, picker, title, dtype, shape, hides_progress, extra_bytes, has_warned })
     }
 
     pub fn device(&self) -> &Device {
-        &self.job.device
+        &self.job.pieces.device
     }
 
-    /// The shape of each channel.
+    /// The shape of each channel, to which its values and its condition broadcast.
     pub fn shape(&self) -> &[usize] {
-        &self.job.shape
+        &self.shape
     }
 
     pub fn dtype(&self) -> DType {
@@ -159,7 +165,7 @@ impl Source {
     }
 
     pub fn channels(&self) -> usize {
-        self.picker.bands.max(1)
+        self.job.scope.channels.max(1)
     }
 
     /// The path, or the last statement's name or text.
@@ -173,33 +179,47 @@ impl Source {
         &mut self,
         mut visit: impl FnMut(Range<usize>, &[Channel]) -> Result<()>,
     ) -> Result<()> {
+        let (mut formulas, mut rounded_texts, mut roundings) = (Vec::new(), Vec::new(), Vec::new());
+        for index in 0..self.channels() {
+            let (Channel { values, condition }, own) = self.picker.pick(&self.job.scope, index)?;
+            formulas.extend([values].into_iter().chain(condition.map(Expr::into_any)));
+            for (text, condition) in own.into_iter().filter(|_| !self.has_warned) {
+                rounded_texts.push(text);
+                roundings.push(condition.into_any());
+            }
+        }
+        let (count, per_channel) = (formulas.len(), formulas.len() / self.channels());
+        formulas.append(&mut roundings);
         let sink = Sink {
+            shape: &self.shape,
+            order: Order::RowMajor,
             dtypes: &[],
             block_rows: &[],
-            write: &mut |_| Ok(()),
+            write: &mut |_, _| Ok(()),
             extra_bytes: self.extra_bytes,
             shows_progress: !self.hides_progress,
         };
-        let mut rounded = BTreeMap::<String, u64>::new();
+        let mut rounded = BTreeMap::<&str, u64>::new();
         // A walk that ends early has still given some results.
-        let outcome = self.job.run(sink, |scope, range, views, _| {
-            let channels = self.picker.pick(scope, views, |text, condition| {
-                if !self.has_warned {
-                    *rounded.entry(text.into()).or_default() += condition.count()?;
-                }
-                Ok(())
-            })?;
-            visit(range, &channels)
+        let outcome = self.job.pieces.run(&formulas, sink, |range, mut parts, _| {
+            for (text, condition) in rounded_texts.iter().zip(parts.split_off(count)) {
+                *rounded.entry(text).or_default() += condition.into_typed::<bool>()?.count()?;
+            }
+            let channels = parts.chunks(per_channel).map(|own| {
+                let condition = own.get(1).cloned().map(Expr::into_typed).transpose()?;
+                Ok(Channel { values: own[0].clone(), condition })
+            });
+            visit(range, &channels.collect::<Result<Vec<_>>>()?)
         });
         self.has_warned = true;
         for (text, count) in rounded.into_iter().filter(|(_, count)| *count > 0) {
             report::warning(format_args!(
                 "{}: {}",
                 report::counted(count, "value"),
-                rounding_warning(&text)
+                rounding_warning(text)
             ));
         }
-        outcome.map(drop)
+        outcome
     }
 }
 

@@ -1,24 +1,25 @@
 //! `selp eval`: a program's layers, written to files by one kernel a piece.
 
 mod output;
+mod pass;
 mod types;
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
-use rayon::prelude::*;
-use selp::{DType, Formula, Pass, Value, View};
+use selp::{DType, Formula, Layers, Value};
 
 use self::output::Output;
+use self::pass::Destination;
 use self::types::Type;
 use crate::arguments::{Nodata, Setting};
 use crate::device::DeviceChoice;
 use crate::formats::digits;
-use crate::source::{Job, ProgramArguments, Sink, rounding_warning};
-use crate::{limits, report, sidecars, staging};
+use crate::source::{Job, ProgramArguments, Scope};
+use crate::staging::StagedFile;
+use crate::{limits, report, sidecars};
 
 /// Run a program, and write its results
 #[derive(clap::Args)]
@@ -52,78 +53,40 @@ pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     let start = Instant::now();
     let (count, limit) = (arguments.outputs.len(), limits::ARRAYS);
     ensure!(count <= limit, "there are {count} outputs, and the limit is {limit}");
-    let mut job = Job::of_program(&arguments.program, device)?;
+    let Job { scope, grid, mut pieces } = Job::of_program(&arguments.program, device)?;
+    let layers = scope.bind()?;
     if arguments.outputs.is_empty() {
-        return print_single_value(&job, &arguments);
+        return print_single_value(&scope, &layers, &arguments);
     }
-    let outputs = plan_outputs(&job, &arguments)?;
-    let (mut staged, mut writers) = (Vec::new(), Vec::new());
-    for output in &outputs {
-        let file = staging::StagedFile::create(&output.path)?;
+    let mut destinations = Vec::<Destination>::new();
+    for output in plan_outputs(&scope, &layers, &arguments)? {
+        let file = StagedFile::create(&output.path)?;
         ensure!(
-            staged
-                .iter()
-                .map(staging::StagedFile::destination)
-                .all(|path| path != file.destination()),
+            destinations.iter().all(|earlier| earlier.file.destination() != file.destination()),
             "{} is named twice as an output",
             output.path.display()
         );
-        writers.push(output.create(&file, &job).with_context(|| output.failure())?);
-        staged.push(file);
+        let writer = output.create(&file, &grid).with_context(|| output.failure())?;
+        destinations.push(Destination { output, file, writer });
     }
     let opened = start.elapsed();
-
-    let dtypes: Vec<DType> = outputs.iter().map(Output::written_dtype).collect();
-    let block_rows: Vec<usize> = writers.iter().filter_map(|writer| writer.block_rows()).collect();
-    let write = &mut |pieces: &[&[u8]]| {
-        writers.par_iter_mut().enumerate().try_for_each(|(index, writer)| {
-            writer.write(pieces[index]).with_context(|| outputs[index].failure())
-        })?;
-        staged.iter().for_each(staging::StagedFile::start_saving);
-        Ok(())
-    };
-    let mut warnings = BTreeMap::<String, u64>::new();
-    let sink = Sink {
-        dtypes: &dtypes,
-        block_rows: &block_rows,
-        write,
-        extra_bytes: 0,
-        shows_progress: true,
-    };
-    let timings = job.run(sink, |scope, _, inputs, destinations| {
-        let layers = scope.bind(inputs)?;
-        let (mut pass, mut watched) = (Pass::new(), BTreeMap::new());
-        for (output, destination) in outputs.iter().zip(destinations) {
-            let layer = output.layer(&layers)?;
-            watched
-                .extend(layer.roundings().map(|(text, at)| (rounding_warning(text), at.clone())));
-            pass = pass.store(output.encode(&layer.expr(), &mut watched)?, destination);
-        }
-        let counts = watched.values().fold(pass, Pass::tally).run()?;
-        for (warning, count) in watched.into_keys().zip(counts) {
-            *warnings.entry(warning).or_default() += count;
-        }
-        Ok(())
-    })?;
+    let warnings = pass::write_all(&mut destinations, &mut pieces)?;
     let streamed = start.elapsed();
 
-    for (writer, output) in writers.into_iter().zip(&outputs) {
+    let mut files = Vec::new();
+    for Destination { output, file, writer } in destinations {
         writer.finish().with_context(|| output.failure())?;
+        files.push((file, grid.georeference_of(&output.shape)));
     }
-    sidecars::commit(staged, job.georeference.as_ref())?;
+    sidecars::commit(files)?;
     for (warning, count) in warnings.into_iter().filter(|(_, count)| *count > 0) {
         report::warning(format_args!("{}: {warning}", report::counted(count, "value")));
     }
     if arguments.timings {
-        let [opening, streaming, reading, computing, writing, closing] = [
-            opened,
-            streamed - opened,
-            timings.reading,
-            timings.computing,
-            timings.writing,
-            start.elapsed() - streamed,
-        ]
-        .map(|time| format!("{:.2}", time.as_secs_f64()));
+        let seconds = |time: Duration| format!("{:.2}", time.as_secs_f64());
+        let [opening, streaming, closing] =
+            [opened, streamed - opened, start.elapsed() - streamed].map(seconds);
+        let [reading, computing, writing] = pieces.timings.totals().map(seconds);
         report::line(format_args!(
             "seconds: open {opening}, stream {streaming} \
              (overlapping: read {reading}, compute {computing}, write {writing}), close {closing}"
@@ -132,11 +95,12 @@ pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     Ok(())
 }
 
-fn plan_outputs(job: &Job, arguments: &Arguments) -> Result<Vec<Output>> {
-    let stand_ins = job.scope.stand_ins(&job.device)?;
-    let views: Vec<View> = stand_ins.iter().map(|array| array.view()).collect();
-    let layers = job.scope.bind(&views)?;
-    let plan = |text: &OsString| Output::plan(text, &layers, &job.scope, arguments);
+fn plan_outputs<'a>(
+    scope: &Scope,
+    layers: &Layers<'a>,
+    arguments: &Arguments,
+) -> Result<Vec<Output<'a>>> {
+    let plan = |text: &OsString| Output::plan(text, layers, scope, arguments);
     let outputs = arguments.outputs.iter().map(plan).collect::<Result<Vec<_>>>()?;
     let names: Vec<&str> = outputs.iter().filter_map(|output| output.name.as_deref()).collect();
     Setting::check_names(&arguments.types, "--type", "output", &names)?;
@@ -145,13 +109,16 @@ fn plan_outputs(job: &Job, arguments: &Arguments) -> Result<Vec<Output>> {
 }
 
 /// A program without arrays needs no file.
-fn print_single_value(job: &Job, arguments: &Arguments) -> Result<()> {
-    ensure!(job.scope.inputs.is_empty(), "there is nowhere to write the result: add -o PATH");
+fn print_single_value(scope: &Scope, layers: &Layers, arguments: &Arguments) -> Result<()> {
+    let expr = layers.last().expr();
+    ensure!(
+        scope.inputs.is_empty() && expr.shape()?.is_empty(),
+        "there is nowhere to write the result: add -o PATH"
+    );
     ensure!(
         arguments.types.is_empty() && arguments.nodata.is_empty(),
         "--type and --nodata are for output files: add -o PATH"
     );
-    let expr = job.scope.bind(&[])?.last().expr();
     let narrow = |real| digits(real, expr.dtype());
     let filler =
         (expr.dtype().is_integer() || expr.dtype() == DType::Bool).then_some(Value::Integer(0));

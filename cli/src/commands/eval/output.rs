@@ -12,27 +12,32 @@ use super::types::Type;
 use crate::arguments::{Nodata, Setting, expand_home, is_name, split_name};
 use crate::formats::{self, Format, Number, Writer};
 use crate::report;
-use crate::source::{Job, Scope};
+use crate::source::{Grid, Scope, rounding_warning};
 use crate::staging::StagedFile;
 
 /// Stands for nodata on its way to text, among integers that are widened to make room for it.
 const WIDENED_NODATA: i64 = i64::MIN;
 
-pub struct Output {
+pub struct Output<'a> {
     pub path: PathBuf,
     /// The layer's name. Only the last can have none.
     pub name: Option<String>,
+    pub shape: Vec<usize>,
+    pub format: Format,
+    /// What the writer is given.
+    pub values: Expr<'a>,
+    /// Each warning that they may need, with its cause.
+    pub watched: BTreeMap<String, Expr<'a, bool>>,
     dtype: DType,
-    format: Format,
     nodata: Option<Number>,
     /// Whether `--nodata` was given.
     nodata_is_given: bool,
 }
 
-impl Output {
+impl<'a> Output<'a> {
     pub fn plan(
         text: &OsStr,
-        layers: &Layers,
+        layers: &Layers<'a>,
         scope: &Scope,
         arguments: &Arguments,
     ) -> Result<Self> {
@@ -57,9 +62,20 @@ impl Output {
             None if expr.may_be_nodata() => Some(default_nodata(expr.dtype(), dtype, scope)),
             Some(Nodata(None)) | None => None,
         };
-        let (name, nodata_is_given) = (name.map(Into::into), given.is_some());
-        let output = Self { path, name, dtype, format, nodata, nodata_is_given };
-        let _ = output.encode(&expr, &mut BTreeMap::new()).with_context(|| output.failure())?;
+        let watched = layer.roundings().map(|(text, at)| (rounding_warning(text), at.clone()));
+        let mut output = Self {
+            name: name.map(Into::into),
+            shape: expr.shape()?.into(),
+            values: expr.clone(),
+            watched: watched.collect(),
+            nodata_is_given: given.is_some(),
+            path,
+            format,
+            dtype,
+            nodata,
+        };
+        let values = output.encode(&expr);
+        output.values = values.with_context(|| output.failure())?;
         Ok(output)
     }
 
@@ -69,51 +85,44 @@ impl Output {
         writes_na && self.dtype.is_integer() && self.dtype.size() < size_of::<i64>()
     }
 
-    /// The type that the writer is given.
-    pub fn written_dtype(&self) -> DType {
-        if self.is_widened() { DType::I64 } else { self.dtype }
-    }
-
     pub fn failure(&self) -> String {
         format!("cannot write {}", self.path.display())
     }
 
-    pub fn layer<'l, 'a>(&self, layers: &'l Layers<'a>) -> Result<&'l Layer<'a>> {
-        Ok(self.name.as_ref().map_or(Ok(layers.last()), |name| layers.get(name))?)
-    }
-
-    pub fn create(&self, file: &StagedFile, job: &Job) -> Result<Box<dyn Writer>> {
+    pub fn create(&self, file: &StagedFile, grid: &Grid) -> Result<Box<dyn Writer>> {
         // Text has a word for nodata, unless a number is asked for.
         let as_number = self.nodata_is_given && self.format.is_text();
         let widened = self.is_widened().then_some(Number::Integer(WIDENED_NODATA.into()));
         let layer = formats::Layer {
             name: self.name.as_deref().unwrap_or_default(),
-            dtype: self.written_dtype(),
-            shape: &job.shape,
+            dtype: self.values.dtype(),
+            shape: &self.shape,
             nodata: widened.or(self.nodata).filter(|_| !as_number),
-            georeference: job.georeference.as_ref(),
+            georeference: grid.georeference_of(&self.shape),
         };
         crate::writers::create(self.format, file.handle()?, &layer)
     }
 
-    /// The values to store. Each warning that they may need goes into `watched`, with its cause.
-    pub fn encode<'a>(
-        &self,
-        expr: &Expr<'a>,
-        watched: &mut BTreeMap<String, Expr<'a, bool>>,
-    ) -> Result<Expr<'a>> {
-        let encoded = expr.encode(self.dtype, self.nodata.map(Into::into))?;
-        if let Some(nodata) = self.nodata.filter(|_| self.is_widened()) {
+    /// The values to store. Each warning that they may need goes into `watched`.
+    fn encode(&mut self, expr: &Expr<'a>) -> Result<Expr<'a>> {
+        let (dtype, is_widened) = (self.dtype, self.is_widened());
+        let encoded = expr.encode(dtype, self.nodata.map(Into::into))?;
+        let mut watch = |cause: Option<Expr<'a, bool>>, warning: &str| {
+            self.watched.extend(
+                cause.map(|cause| (format!("in {}, {warning}", self.path.display()), cause)),
+            );
+        };
+        let advice = "choose a wider --type, or clamp it";
+        watch(
+            encoded.saturated,
+            &format!("a result saturated, as {dtype} cannot hold it; {advice}"),
+        );
+        if let Some(nodata) = self.nodata.filter(|_| is_widened) {
             let wide = encoded.values.encode(DType::I64, None)?.values.into_typed::<i64>()?;
             let marked = wide.clone().with_nodata(nodata).fill(WIDENED_NODATA);
             let valid = encoded.collisions.map(|is_valid| select(is_valid, wide, &marked));
             return Ok(valid.unwrap_or(marked).into_any());
         }
-        let mut watch = |cause: Option<Expr<'a, bool>>, warning: &str| {
-            watched.extend(
-                cause.map(|cause| (format!("in {}, {warning}", self.path.display()), cause)),
-            );
-        };
         watch(encoded.zeroed, "NaN or nodata became 0; --nodata gives it a value of its own");
         if let Some(nodata) = self.nodata {
             let warning =

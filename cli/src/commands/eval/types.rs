@@ -8,7 +8,7 @@ use selp::DType;
 use crate::arguments::{Setting, WithWords};
 
 /// The types that an output can have, with NumPy's and GDAL's names for them.
-const TYPES: [(DType, &[&str]); 12] = [
+const TYPES: [(DType, &[&str]); 13] = [
     (DType::U8, &["uint8", "byte"]),
     (DType::U16, &["uint16"]),
     (DType::U32, &["uint32"]),
@@ -17,6 +17,7 @@ const TYPES: [(DType, &[&str]); 12] = [
     (DType::I16, &["int16"]),
     (DType::I32, &["int32"]),
     (DType::I64, &["int64"]),
+    (DType::F16, &["float16"]),
     (DType::F32, &["float32"]),
     (DType::F64, &["float64"]),
     (DType::ComplexF32, &["complex64", "cfloat32"]),

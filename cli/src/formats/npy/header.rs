@@ -84,7 +84,7 @@ fn type_code(dtype: DType) -> String {
     let kind = match dtype.integer_range() {
         Some((0, _)) => 'u',
         Some(_) => 'i',
-        None if dtype.is_real() => 'f',
+        None if dtype.is_real() || dtype == DType::F16 => 'f',
         None if dtype.is_complex() => 'c',
         None => 'b',
     };

@@ -20,9 +20,11 @@ struct NpyReader {
     stored_size: usize,
     big_endian: bool,
     fortran_shape: Option<Vec<usize>>,
+    /// The row-major index at which the wanted layer starts.
+    first: usize,
 }
 
-pub fn open(mut file: File) -> Result<(Description, Box<dyn Reader>)> {
+pub fn open(mut file: File, layer: Option<usize>) -> Result<(Description, Box<dyn Reader>)> {
     let Header { dtype, stored_size, big_endian, fortran_order, shape } = Header::read(&mut file)?;
     let data_offset = file.stream_position()?;
     let needed = (shape.iter().product::<usize>() * stored_size) as u64;
@@ -30,13 +32,22 @@ pub fn open(mut file: File) -> Result<(Description, Box<dyn Reader>)> {
     ensure!(present >= needed, "it is cut off: it holds {present} of {needed} bytes of data");
 
     let fortran_shape = (fortran_order && shape.len() > 1).then(|| shape.clone());
+    let (first, shape) = match (layer, &shape[..]) {
+        (Some(layer), &[layers, rows, columns]) => {
+            ensure!(layer < layers, "it has no band {}: it has {layers}", layer + 1);
+            (layer * rows * columns, vec![rows, columns])
+        }
+        _ => (0, shape),
+    };
     let file = BufReader::new(file);
-    let reader = NpyReader { file, data_offset, dtype, stored_size, big_endian, fortran_shape };
+    let reader =
+        NpyReader { file, data_offset, dtype, stored_size, big_endian, fortran_shape, first };
     Ok((Description::plain(dtype, shape), Box::new(reader)))
 }
 
 impl Reader for NpyReader {
     fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()> {
+        let elements = self.first + elements.start..self.first + elements.end;
         for (_, output) in bands {
             let stored = &mut output[..elements.len() * self.stored_size];
             match self.fortran_shape.clone() {
@@ -101,18 +112,29 @@ impl NpyReader {
     }
 }
 
-pub struct NpyWriter(File);
+pub struct NpyWriter {
+    file: File,
+    element_bytes: usize,
+    /// The index of the element at the file's position.
+    next: usize,
+}
 
 impl NpyWriter {
     pub fn new(mut file: File, layer: &Layer) -> Result<Self> {
         file.write_all(&header::encode(layer.dtype, layer.shape)?)?;
-        Ok(Self(file))
+        Ok(Self { file, element_bytes: layer.dtype.size(), next: 0 })
     }
 }
 
 impl Writer for NpyWriter {
-    fn write(&mut self, elements: &[u8]) -> Result<()> {
-        Ok(self.0.write_all(elements)?)
+    fn write(&mut self, start: usize, elements: &[u8]) -> Result<()> {
+        // A pipe cannot seek, and is written in order.
+        if start != self.next {
+            self.file
+                .seek_relative((start as i64 - self.next as i64) * self.element_bytes as i64)?;
+        }
+        self.next = start + elements.len() / self.element_bytes;
+        Ok(self.file.write_all(elements)?)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

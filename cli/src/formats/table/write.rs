@@ -63,7 +63,7 @@ impl GridWriter {
 }
 
 impl Writer for GridWriter {
-    fn write(&mut self, elements: &[u8]) -> Result<()> {
+    fn write(&mut self, _: usize, elements: &[u8]) -> Result<()> {
         let size = self.batch.dtype().size();
         for bytes in elements.chunks(BATCH * size) {
             let len = bytes.len() / size;

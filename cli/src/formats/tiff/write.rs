@@ -25,13 +25,17 @@ pub struct TiffWriter {
     dtype: DType,
     height: usize,
     row_bytes: usize,
-    /// Rows encoded so far, over all bands.
-    rows_written: usize,
-    tiles_written: usize,
-    /// The start of a row of tiles whose end has yet to come.
-    pending: Vec<u8>,
+    bands: Vec<Band>,
     /// Compressed tiles. Their memory is kept, as fresh pages cost as much as predicting.
     encoded: Vec<Vec<u8>>,
+}
+
+/// How far one band has come.
+#[derive(Clone, Default)]
+struct Band {
+    rows_written: usize,
+    /// The start of a row of tiles whose end has yet to come.
+    pending: Vec<u8>,
 }
 
 impl TiffWriter {
@@ -57,7 +61,7 @@ impl TiffWriter {
             layer.dtype
         );
         let (format, predictor) = match layer.dtype.integer_range() {
-            _ if layer.dtype.is_real() => (SampleFormat::Float, Predictor::FloatingPoint),
+            None => (SampleFormat::Float, Predictor::FloatingPoint),
             Some((..0, _)) => (SampleFormat::Int, Predictor::Horizontal),
             _ => (SampleFormat::Uint, Predictor::Horizontal),
         };
@@ -86,23 +90,37 @@ impl TiffWriter {
             dtype: layer.dtype,
             height,
             row_bytes,
-            rows_written: 0,
-            tiles_written: 0,
-            pending: Vec::new(),
+            bands: vec![Band::default(); bands.into()],
             encoded: Vec::new(),
         })
     }
 
+    fn write_band(&mut self, band: usize, elements: &[u8]) -> Result<()> {
+        let mut pending = std::mem::take(&mut self.bands[band].pending);
+        if pending.is_empty() {
+            pending.extend_from_slice(&elements[self.write_tiles(band, elements)?..]);
+        } else {
+            pending.extend_from_slice(elements);
+            pending.drain(..self.write_tiles(band, &pending)?);
+        }
+        if self.bands[band].rows_written < self.height {
+            self.bands[band].pending = pending;
+        }
+        Ok(())
+    }
+
     /// Writes every whole row of tiles at the start of `elements`, and gives the bytes it took.
-    fn write_tiles(&mut self, elements: &[u8]) -> Result<usize> {
+    fn write_tiles(&mut self, band: usize, elements: &[u8]) -> Result<usize> {
         let (dtype, row_bytes) = (self.dtype, self.row_bytes);
-        let tile_row_bytes = TILE * dtype.size();
+        let (tile_row_bytes, done) = (TILE * dtype.size(), &mut self.bands[band].rows_written);
+        let mut index =
+            (band * self.height.div_ceil(TILE) + *done / TILE) * row_bytes.div_ceil(tile_row_bytes);
         let (mut tiles, mut taken) = (Vec::new(), 0);
-        loop {
-            let rows = TILE.min(self.height - self.rows_written % self.height);
-            let Some(stripe) = elements[taken..].get(..rows * row_bytes) else { break };
+        while let rows @ 1.. = TILE.min(self.height - *done)
+            && let Some(stripe) = elements[taken..].get(..rows * row_bytes)
+        {
             tiles.extend((0..row_bytes).step_by(tile_row_bytes).map(|left| (stripe, left)));
-            self.rows_written += rows;
+            *done += rows;
             taken += stripe.len();
         }
         // With room for a tile of noise, no buffer grows as the image goes by.
@@ -117,10 +135,8 @@ impl TiffWriter {
                 deflate::compress(tile, encoded);
             });
             for tile in &self.encoded[..tiles.len()] {
-                self.tiff
-                    .write_block_raw(&self.image, self.tiles_written, tile)
-                    .map_err(explain)?;
-                self.tiles_written += 1;
+                self.tiff.write_block_raw(&self.image, index, tile).map_err(explain)?;
+                index += 1;
             }
         }
         Ok(taken)
@@ -128,15 +144,14 @@ impl TiffWriter {
 }
 
 impl Writer for TiffWriter {
-    fn write(&mut self, elements: &[u8]) -> Result<()> {
-        let mut pending = std::mem::take(&mut self.pending);
-        if pending.is_empty() {
-            pending.extend_from_slice(&elements[self.write_tiles(elements)?..]);
-        } else {
-            pending.extend_from_slice(elements);
-            pending.drain(..self.write_tiles(&pending)?);
+    fn write(&mut self, start: usize, mut elements: &[u8]) -> Result<()> {
+        let (band_bytes, mut at) = (self.height * self.row_bytes, start * self.dtype.size());
+        while let Some(part @ [_, ..]) =
+            elements.split_off(..elements.len().min(band_bytes - at % band_bytes))
+        {
+            self.write_band(at / band_bytes, part)?;
+            at += part.len();
         }
-        self.pending = pending;
         Ok(())
     }
 
@@ -158,7 +173,8 @@ fn explain(error: tiff_writer::Error) -> anyhow::Error {
 
 /// Replaces `tile` by these rows, predicted. What lies past the image's edge is padding.
 fn predict_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType, tile: &mut Vec<u8>) {
-    let predict = match (dtype.is_real(), dtype.size()) {
+    let predict = match (dtype.is_real() || dtype.is_half(), dtype.size()) {
+        (true, 2) => predict_reals::<2>,
         (true, 4) => predict_reals::<4>,
         (true, _) => predict_reals::<8>,
         (false, 1) => predict_integers::<1>,

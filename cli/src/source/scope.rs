@@ -1,0 +1,89 @@
+//! What a program's names stand for.
+
+use anyhow::Result;
+use selp::{Array, Bindings, DType, Expr, Formula, Layer, Layers, Precision, Program, Value};
+
+use super::files::Input;
+use crate::formats::{Number, digits};
+use crate::report;
+
+pub struct Scope {
+    pub(super) program: Program,
+    pub inputs: Vec<Input>,
+    /// The whole of each input, with its nodata and its mask.
+    pub(super) values: Vec<Expr<'static>>,
+    /// How many of the first inputs are bands of a PATH. They share a name.
+    pub(super) channels: usize,
+    pub(super) scalars: Vec<(String, Number)>,
+    pub(super) tables: Vec<(String, Array)>,
+    pub(super) precision: Option<Precision>,
+    pub(super) zero_safe: bool,
+    pub(super) contracts: bool,
+}
+
+impl Scope {
+    pub fn bind(&self) -> Result<Layers<'_>> {
+        self.bind_channel(0)
+    }
+
+    /// The program, in which the name of the channels means this one.
+    pub(super) fn bind_channel(&self, channel: usize) -> Result<Layers<'_>> {
+        let bindings = self.precision.into_iter().fold(self.bindings(channel), Bindings::precision);
+        Ok(self.program.bind(&bindings)?)
+    }
+
+    fn bindings(&self, channel: usize) -> Bindings<'_> {
+        let mut bindings = Bindings::new().zero_safe(self.zero_safe).contract(self.contracts);
+        for (index, (input, values)) in self.inputs.iter().zip(&self.values).enumerate() {
+            if index == channel || index >= self.channels {
+                bindings = bindings.input(&input.name, values);
+            }
+        }
+        for (name, number) in &self.scalars {
+            bindings = bindings.scalar(name, *number);
+        }
+        self.tables.iter().fold(bindings, |bindings, (name, table)| bindings.table(name, table))
+    }
+
+    /// Checks the program, and warns of what it seldom means.
+    pub(super) fn check(&self) -> Result<()> {
+        let layers = self.bind()?;
+        let unused = layers.unused().iter();
+        unused.for_each(|name| report::warning(format_args!("`{name}` is never used")));
+        layers.warnings().iter().for_each(report::warning);
+        if self.inputs.is_empty() && self.precision.is_none() {
+            // An offset that is whole only once it is rounded makes a program sound in f32 alone.
+            let Ok(wide) = self.program.bind(&self.bindings(0).precision(Precision::F64)) else {
+                return Ok(());
+            };
+            let mut pairs = layers.all().iter().zip(wide.all()).rev();
+            if let Some(value) = pairs.find_map(|(narrow, wide)| other_value(narrow, wide)) {
+                report::warning(format_args!(
+                    "a program without arrays runs in f32, and f64 gives another value, {value}: \
+                     use --precision f64"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A statement's value in f64, if that in f32 is more than a shorter way to write it.
+fn other_value(narrow: &Layer, wide: &Layer) -> Option<String> {
+    const TOLERANCE: f64 = 1e-5;
+    let value = |layer: &Layer| {
+        let values = layer.expr().encode(DType::F64, None).ok()?.values;
+        match values.eval().ok()?.get(&[]).ok()? {
+            Value::Real(real) => Some(real),
+            _ => None,
+        }
+    };
+    let (own, exact) = (value(narrow)?, value(wide)?);
+    let printed: f64 = digits(own, narrow.expr().dtype()).parse().ok()?;
+    let is_whole = exact.fract() == 0.0 && exact.abs() <= (1u64 << f64::MANTISSA_DIGITS) as f64;
+    let is_near = !is_whole && (printed - exact).abs() <= TOLERANCE * exact.abs();
+    let is_same = printed == exact || printed.is_nan() && exact.is_nan();
+    let text = digits(exact, DType::F64);
+    (!is_near && !is_same)
+        .then(|| wide.name().map_or(text.clone(), |name| format!("{name} = {text}")))
+}
