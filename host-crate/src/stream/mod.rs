@@ -139,7 +139,7 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     /// It is `None` if no formula that was given to [`holding`](Self::holding) reads that input.
     pub fn held_shape(&self, input: usize, piece_len: usize) -> Option<Vec<usize>> {
         let own = self.needs.iter().flatten().filter(|(index, _)| *index == input);
-        let own = own.map(|(_, need)| need.clone());
+        let own = own.map(|(_, need)| need.clone()).filter(|need| !need.is_unread());
         let need = own.reduce(|all, need| all.join(&need).unwrap_or(all))?;
         let parts = windows(&self.shape, piece_len.max(1)).map(|window| need.held(&window));
         parts.max_by_key(Held::len).map(|held| held.shape.to_vec())

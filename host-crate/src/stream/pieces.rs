@@ -65,6 +65,10 @@ impl Need {
         Self { shape: shape.clone(), reach: vec![Reach::Nowhere; shape.len()] }
     }
 
+    pub fn is_unread(&self) -> bool {
+        self.reach.contains(&Reach::Nowhere)
+    }
+
     /// One that covers both, unless their shapes differ.
     pub fn join(&self, other: &Self) -> Option<Self> {
         let reach = self.reach.iter().zip(&other.reach).map(|(own, &other)| own.join(other));
