@@ -44,7 +44,8 @@ fn the_cast_comes_last_and_rounds() {
     gives(&[&[0.3f32]], "-e 'a > 0 ? 1 : 0' --type u8", &[1u8]);
     let all: Vec<u16> = (0..=10_000).collect();
     gives(&[&all], "-e a*1e-4*1e4 --type UInt16", &all);
-    gives(&[&[-7.0f32, 254.6, 1e9]], "-e a --type u8", &[0u8, 255, 255]);
+    let (values, stderr) = eval::<f32, u8>(&[&[-7.0, 254.6, 1e9]], "-e a --type u8");
+    assert!(values == [0, 255, 255] && stderr.contains("2 values: in out.npy, a result saturated"));
     let (values, stderr) = eval::<f32, u8>(&[&[f32::NAN, 3.0, f32::NAN]], "-e a --type u8");
     assert!(values == [0, 3, 0] && stderr.contains("2 values: in out.npy, NaN or nodata became 0"));
 }

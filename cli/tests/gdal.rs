@@ -62,6 +62,21 @@ fn numpy_reads_and_writes_the_same_arrays() {
 }
 
 #[test]
+fn a_slope_in_many_pieces_is_that_of_numpy() {
+    judge_in("gdal_shapes.py", "slope", false);
+}
+
+#[test]
+fn a_stack_is_written_as_bands() {
+    judge_in("gdal_shapes.py", "stacks", false);
+}
+
+#[test]
+fn f16_is_written_as_numpy_rounds_it() {
+    judge_in("gdal_shapes.py", "halves", false);
+}
+
+#[test]
 fn nodata_is_parsed_and_matched_as_in_gdal() {
     judge_in("gdal_pixels.py", "nodata", false);
 }

@@ -32,6 +32,32 @@ fn nodata_tables_and_warnings_in_many_pieces() {
 }
 
 #[test]
+fn a_slope_and_a_stack_from_a_geotiff_in_many_pieces() {
+    let mut folder = Folder::new();
+    let heights: Vec<i16> = (0..700 * 301).map(|at| (at * 7919 % 1013) as i16).collect();
+    folder.save("dem.npy", &[700, 301], &heights);
+    folder.run("eval -i z=dem.npy -e z -o dem.tif --nodata 14 --device cpu");
+    folder.write("slope.selp", common::SLOPE);
+    folder.set_piece_bytes(100_000);
+    let flags = "-i z=dem.tif -f slope.selp -s size=30 --type half=f16 \
+                 -e half=slope;place=stack(row(),col(),neighbor(z,-2,3,edge=wrap))";
+    for switch in ["", "--contract"] {
+        same_on_both(&folder, &format!("{flags} {switch}"), &["slope", "half", "place"]);
+    }
+}
+
+#[test]
+fn a_slope_on_landsat() {
+    let Some(shared) = common::shared("a_slope_on_landsat") else { return };
+    let mut folder = Folder::new();
+    folder.write("slope.selp", common::SLOPE);
+    folder.set_piece_bytes(20_000);
+    let band = shared.join("data/l8_mendoza/LC82320832016040LGN00_band10.tif");
+    let flags = format!("-i 'z={}' -f slope.selp -s size=30", band.display());
+    same_on_both(&folder, &flags, &["slope"]);
+}
+
+#[test]
 fn emissivity_on_landsat() {
     let Some(shared) = common::shared("emissivity_on_landsat") else { return };
     let shared = shared.display();

@@ -10,6 +10,14 @@ use std::process::{Command, Output};
 use bytemuck::Pod;
 use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 
+/// Horn's slope in degrees, of the heights `z` in pixels of `size`.
+pub const SLOPE: &str = "\
+    down = neighbor(z, -1, 0) + 2 * z + neighbor(z, 1, 0)
+    across = neighbor(z, 0, -1) + 2 * z + neighbor(z, 0, 1)
+    dx = (neighbor(down, 0, 1) - neighbor(down, 0, -1)) / (8 * size)
+    dy = (neighbor(across, 1, 0) - neighbor(across, -1, 0)) / (8 * size)
+    slope = atan(sqrt(dx * dx + dy * dy)) * 180 / pi";
+
 /// A type with a `.npy` code.
 pub trait Stored: Pod {
     const CODE: &str;
