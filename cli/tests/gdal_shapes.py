@@ -14,7 +14,7 @@ SLOPE = """
     across = neighbor(z, 0, -1) + 2 * z + neighbor(z, 0, 1)
     dx = (neighbor(down, 0, 1) - neighbor(down, 0, -1)) / 240
     dy = (neighbor(across, 1, 0) - neighbor(across, -1, 0)) / 240
-    atan(sqrt(dx * dx + dy * dy)) * 180 / pi
+    isnodata(z) ? nodata : atan(sqrt(dx * dx + dy * dy)) * 180 / pi
 """
 
 

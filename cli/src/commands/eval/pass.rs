@@ -25,7 +25,7 @@ pub type Warnings = BTreeMap<String, u64>;
 
 impl Destination<'_> {
     fn order(&self, pieces: &Pieces) -> Order {
-        let &[bands @ 2.., _, columns] = &self.output.shape[..] else { return Order::RowMajor };
+        let &[bands @ (2..), _, columns] = &self.output.shape[..] else { return Order::RowMajor };
         let rows = self.writer.block_rows().unwrap_or(1);
         let held = (bands * columns).saturating_mul(rows * self.output.values.dtype().size());
         let takes_turns = !self.output.format.is_text() && self.file.can_seek();
