@@ -1,8 +1,9 @@
 //! An element that needs the full bodies gets them in every sink, and changes no other's bits.
 
-use selp::histogram::{Bins, Samples};
+use selp::histogram::Bins;
 use selp::prelude::*;
 use selp::scalar::{cast, sin, sqrt};
+use selp::text::Csv;
 use selp::{Edge, Pass, Real};
 use selp_tests::{Sample, assert_same, devices};
 
@@ -74,10 +75,9 @@ fn in_sinks<T: Real>(device: &Device) -> selp::Result<()> {
     let (fused, known) = (x.sin(), device.upload(&known)?);
     assert_eq!(fused.gt(T::ZERO).count()?, known.gt(T::ZERO).count()?);
     assert_eq!(cast::<_, f64>(fused.sum()?), cast::<_, f64>(known.sum()?));
-    let bins = Bins::even(1000, -1.0, 1.0)?;
-    let counts = [Samples::new(&fused).histogram(&bins)?, Samples::new(&known).histogram(&bins)?];
-    assert_eq!(counts[0].counts(), counts[1].counts());
-    assert!(fused.to_text()?.download()? == known.to_text()?.download()?);
+    let bins = Bins::even(1000, -1.0..=1.0)?;
+    assert_eq!(fused.histogram(&bins)?.download()?, known.histogram(&bins)?.download()?);
+    assert!(Csv::new().format(&fused)?.download()? == Csv::new().format(&known)?.download()?);
     Ok(())
 }
 
