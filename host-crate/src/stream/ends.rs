@@ -5,8 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::column::Column;
-use super::pieces::{Need, Window};
+use super::pieces::{Need, Window, windows};
 use super::slots::{Slot, Staging};
+use crate::graph::Shape;
 use crate::{DType, Device, Error, Result};
 
 pub(super) type Fill<'a, E> =
@@ -49,11 +50,13 @@ impl<Callback> End<Callback> {
         })
     }
 
-    /// `count` slots, each with room for any of `windows`.
-    pub fn slots(&self, count: usize, windows: impl Iterator<Item = Window>) -> Result<Vec<Slot>> {
+    /// `count` slots, each with room for any piece of a stream of this shape.
+    pub fn slots(&self, count: usize, shape: &Shape, piece_len: usize) -> Result<Vec<Slot>> {
         let mut sizes =
             Vec::from_iter(self.columns.iter().map(|(column, _)| (0, !self.reaches(column))));
-        for window in windows {
+        // Without halos the first piece is the largest, and an endless stream has no others to try.
+        let is_plain = self.columns.iter().all(|(_, need)| *need == Need::own(shape));
+        for window in windows(shape, piece_len).take(if is_plain { 1 } else { usize::MAX }) {
             for ((_, need), (len, is_staged)) in self.columns.iter().zip(&mut sizes) {
                 let held = need.held(&window);
                 (*len, *is_staged) = (held.len().max(*len), *is_staged || held.runs().len() > 1);

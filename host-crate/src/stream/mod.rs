@@ -199,8 +199,8 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         let mut inlet = Inlet::new(&self.device, inputs, self.readers)?;
         let mut outlet = Outlet::new(&self.device, outputs, self.writers)?;
         let slot_count = windows().take(SLOTS).count();
-        let mut input_slots = inlet.slots(slot_count, windows())?;
-        let mut output_slots = outlet.slots(slot_count, windows())?;
+        let mut input_slots = inlet.slots(slot_count, shape, piece_len)?;
+        let mut output_slots = outlet.slots(slot_count, shape, piece_len)?;
         // The copies run outside the device's own order, so the allocations have to be done.
         self.device.synchronize()?;
 
