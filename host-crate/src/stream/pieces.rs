@@ -113,7 +113,7 @@ impl Held {
         let mut runs = Vec::from_iter([0..1]);
         for axis in 0..=last_cut {
             let whole = self.whole[axis];
-            let start = self.first[axis].rem_euclid(whole as isize) as usize;
+            let start = (self.first[axis] as i128).rem_euclid(whole as i128) as usize;
             let end = start + self.shape[axis];
             let parts = [start..end.min(whole), 0..end.saturating_sub(whole)];
             let within = |outer: usize| {
