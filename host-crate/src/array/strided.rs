@@ -60,14 +60,12 @@ fn extent(dtype: DType, shape: &[usize], strides: &[isize]) -> Result<Range<i128
     match byte_len(dtype, shape) {
         None => fail!(Shape, "the shape {shape:?} has too many elements of {dtype}"),
         Some(0) => Ok(0..0),
-        Some(_) => Ok(checked_extent(shape, strides)),
+        // No sum overflows, as the lengths' product is an `isize`.
+        Some(_) => {
+            let spans = shape.iter().zip(strides).map(|(&len, &by)| (len as i128 - 1) * by as i128);
+            Ok(spans.fold(0..1, |all, span| all.start + span.min(0)..all.end + span.max(0)))
+        }
     }
-}
-
-/// [`extent`] of a shape that is not empty. No sum overflows, as the lengths' product is an `isize`.
-fn checked_extent(shape: &[usize], strides: &[isize]) -> Range<i128> {
-    let spans = shape.iter().zip(strides).map(|(&len, &by)| (len as i128 - 1) * by as i128);
-    spans.fold(0..1, |all, span| all.start + span.min(0)..all.end + span.max(0))
 }
 
 impl Strided {
@@ -92,13 +90,16 @@ impl Strided {
 
     /// From the lowest element to the end of the highest.
     pub fn bytes(&self) -> Range<u64> {
-        if self.shape.contains(&0) {
-            return self.address..self.address;
+        let size = self.dtype.size() as u64;
+        let mut bytes = self.address..self.address + size;
+        for (&len, &stride) in self.shape.iter().zip(&self.strides) {
+            let Some(last) = len.checked_sub(1) else { return self.address..self.address };
+            // Only the strides of an empty array can be so long that this wraps.
+            let span = (last as u64).wrapping_mul(stride as u64).wrapping_mul(size);
+            let end = if stride < 0 { &mut bytes.start } else { &mut bytes.end };
+            *end = end.wrapping_add(span);
         }
-        let Range { start, end } = checked_extent(&self.shape, &self.strides);
-        let address =
-            |offset: i128| (self.address as i128 + offset * self.dtype.size() as i128) as u64;
-        address(start)..address(end)
+        bytes
     }
 
     /// An output needs an address of its own for each element. So each axis, from the shortest

@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
 use super::{Kernel, Queue};
 use crate::{Result, lock};
@@ -18,13 +17,21 @@ pub(super) struct Cache(Mutex<LruCache<Box<[u8]>, Arc<Kernel>, FxBuildHasher>>);
 
 /// All that a value feeds to a hasher. A derived `Hash` feeds different bytes for different values,
 /// so this is an exact key, and the cache need not know what kernels are made from.
-#[derive(Default)]
-struct Key(SmallVec<[u8; 1024]>);
+struct Key(Vec<u8>);
 
 impl Hasher for Key {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
+    }
+
+    /// Most of a key is lengths, positions and variants, and every call makes and compares one.
+    #[inline(always)]
+    fn write_usize(&mut self, number: usize) {
+        self.0.push(number.min(255) as u8);
+        if number >= 255 {
+            self.write(&number.to_ne_bytes());
+        }
     }
 
     fn finish(&self) -> u64 {
@@ -44,7 +51,7 @@ impl Cache {
         variant: impl Hash,
         text: impl FnOnce() -> Result<String>,
     ) -> Result<Arc<Kernel>> {
-        let mut key = Key::default();
+        let mut key = Key(Vec::with_capacity(512));
         (name, variant).hash(&mut key);
         if let Some(kernel) = lock(&self.0).get(&key.0[..]) {
             return Ok(kernel.clone());

@@ -71,7 +71,7 @@ impl Domain {
         self.include_place(other)?;
         match (&self.shape, &other.shape) {
             (Some(a), Some(b)) if a != b => self.shape = Some(broadcast(a, b)?),
-            (None, shape) => self.shape.clone_from(shape),
+            (None, shape @ Some(_)) => self.shape.clone_from(shape),
             _ => {}
         }
         Ok(())
@@ -79,12 +79,14 @@ impl Domain {
 
     /// [`include`](Self::include) for all but the shape.
     pub fn include_place(&mut self, other: &Self) -> Result<()> {
-        other.device.iter().try_for_each(|device| self.include_device(device))?;
+        if let Some(device) = &other.device {
+            self.include_device(device)?;
+        }
         match (&self.streamed, &other.streamed) {
             (Some(a), Some(b)) if !Arc::ptr_eq(a, b) => {
                 fail!(Argument, "formulas of two pieces of a stream cannot be used together");
             }
-            (None, streamed) => self.streamed.clone_from(streamed),
+            (None, streamed @ Some(_)) => self.streamed.clone_from(streamed),
             _ => {}
         }
         if let Some(more) = &other.named_inputs {

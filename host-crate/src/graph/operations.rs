@@ -121,6 +121,7 @@ impl PartialEq for Operation {
 impl Eq for Operation {}
 
 impl Hash for Operation {
+    #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         hasher.write_u16((self.op as u16) << 5 | self.key as u16);
     }

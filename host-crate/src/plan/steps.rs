@@ -1,5 +1,7 @@
 //! What is computed.
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 
 use crate::DType;
@@ -33,10 +35,23 @@ pub(crate) struct Part {
     pub mask: Option<StepId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Step {
     pub dtype: DType,
     pub action: Action,
+}
+
+/// Every call on a GPU hashes its plan, so an operation leaves out what follows from it.
+impl Hash for Step {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        if let Action::Apply { operation, operands } = &self.action {
+            (true, operation).hash(hasher);
+            operands.iter().for_each(|operand| operand.hash(hasher));
+        } else {
+            (false, self.dtype, &self.action).hash(hasher);
+        }
+    }
 }
 
 /// An `argument` and an `access` are positions in the job's lists of those.
@@ -81,6 +96,8 @@ pub(crate) struct Cost {
     /// The size of the widest type that is loaded or stored.
     pub widest: usize,
     pub operations: usize,
+    /// The operations that have a short body.
+    pub costly: usize,
     /// The operations that only compare for equality or select.
     pub choices: usize,
     pub steps: usize,
@@ -153,6 +170,7 @@ impl Part {
                 Action::Store { .. } => cost.widest = cost.widest.max(step.dtype.size()),
                 Action::Apply { operation, .. } => {
                     cost.operations += 1;
+                    cost.costly += usize::from(operation.short().is_some());
                     cost.choices += usize::from(matches!(operation.op, Op::select | Op::eq));
                 }
                 _ => {}

@@ -37,6 +37,16 @@ pub(crate) unsafe fn lanes(first: u64) {
     unsafe { asm!("// selp.lanes {}", in(reg64) first, options(nostack)) };
 }
 
+/// As [`lanes`], with no repair: the next word says whether the lanes had their effects.
+///
+/// # Safety
+/// Those lanes are inside the formula's arrays.
+#[inline(always)]
+pub(crate) unsafe fn attempt(first: u64) {
+    // SAFETY: the caller's contract.
+    unsafe { asm!("// selp.attempt {}", in(reg64) first, options(nostack)) };
+}
+
 /// Where the host pastes the formula for one element.
 ///
 /// # Safety

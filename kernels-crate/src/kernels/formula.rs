@@ -95,6 +95,16 @@ pub trait Formula<V> {
     unsafe fn one(&self, index: u64) -> V;
 }
 
+/// A formula that stores, and leaves its sink no value to take. So the copy for one element can
+/// also be the repair, which spares the assembler a third copy.
+pub trait Effects: Formula<()> {
+    /// Runs the calling thread's lanes, or else gives false and has no effect. The warp agrees.
+    ///
+    /// # Safety
+    /// As for [`Formula::lanes`].
+    unsafe fn attempt(&self, first: u64) -> bool;
+}
+
 /// A function of the index as a formula, to run a sink in the emulator.
 pub struct Indexed<F>(pub Tiling, pub F);
 

@@ -5,7 +5,7 @@ use core::hint::assert_unchecked;
 use half::{bf16, f16};
 use nalgebra::Complex;
 
-use super::formula::Formula;
+use super::formula::{Effects, Formula};
 use crate::device::{marker, unroll, unrolled};
 
 /// A value as a row of registers. A type of up to 32 bits has one 32-bit register, extended as
@@ -108,5 +108,14 @@ impl<V: Registers> Formula<V> for Pasted {
         // SAFETY: the caller's contract.
         unsafe { marker::one(index) };
         V::take()
+    }
+}
+
+impl Effects for Pasted {
+    #[inline(always)]
+    unsafe fn attempt(&self, first: u64) -> bool {
+        // SAFETY: the caller's contract.
+        unsafe { marker::attempt(first) };
+        bool::take()
     }
 }

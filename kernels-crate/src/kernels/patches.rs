@@ -5,7 +5,7 @@
 //! Patches cover a box in which no neighbour is outside its array, and so test for no edge. The
 //! first blocks of the grid take the border around that box, one element at a time.
 
-use super::formula::Formula;
+use super::formula::Effects;
 use super::position::Divisor;
 use crate::device::{block_index, block_size, thread_index};
 use crate::scalar::select;
@@ -44,6 +44,7 @@ pub struct Patches {
     pub rows: Axis,
     pub columns: Axis,
     pub patch_rows: u32,
+    /// A power of two.
     pub patch_columns: u32,
     /// The base-2 logarithm of the patches across a tile.
     pub across_bits: u32,
@@ -75,6 +76,13 @@ impl Patches {
         ((row < rows.covered) & (column < columns.covered)).then(|| {
             self.index(planes.start + u64::from(plane), rows.start + row, columns.start + column)
         })
+    }
+
+    /// How far a patch's `lane` is from its first.
+    #[inline(always)]
+    fn lane_offset(&self, lane: u32) -> u64 {
+        let row = lane >> self.patch_columns.trailing_zeros();
+        self.index(0, row.into(), (lane - row * self.patch_columns).into())
     }
 
     /// The border's elements beside the covered rows, above and below them, and in other planes.
@@ -120,20 +128,26 @@ impl Patches {
 /// `patches` were made for `formula`, and for this block size. The grid has their border's blocks,
 /// and then one for each tile.
 #[inline(always)]
-pub unsafe fn store(patches: Patches, formula: impl Formula<()>) {
-    if let Some(tile) = block_index().checked_sub(patches.border_blocks) {
-        if let Some(first) = patches.first(tile) {
-            // SAFETY: the patch is inside the covered box.
-            unsafe { formula.lanes::<1>(first) };
-        }
-        return;
-    }
+pub unsafe fn store(patches: Patches, formula: impl Effects) {
     let threads = u64::from(block_size());
-    let mut nth = u64::from(block_index()) * threads + u64::from(thread_index());
-    while nth < patches.border_len() {
-        // SAFETY: the border is inside the shape.
-        unsafe { formula.one(patches.border_index(nth)) };
-        nth += u64::from(patches.border_blocks) * threads;
+    // One loop takes the border, or the lanes of a patch that needs the repair.
+    let (patch, mut nth, end, step) = match block_index().checked_sub(patches.border_blocks) {
+        Some(tile) => {
+            // SAFETY: the patch is inside the covered box.
+            let failed = patches.first(tile).filter(|&first| !unsafe { formula.attempt(first) });
+            let Some(first) = failed else { return };
+            (Some(first), 0, u64::from(patches.patch_rows * patches.patch_columns), 1)
+        }
+        None => {
+            let first = u64::from(block_index()) * threads + u64::from(thread_index());
+            (None, first, patches.border_len(), u64::from(patches.border_blocks) * threads)
+        }
+    };
+    while nth < end {
+        let in_patch = |first| first + patches.lane_offset(nth as u32);
+        // SAFETY: the patch and the border are inside the shape.
+        unsafe { formula.one(patch.map_or_else(|| patches.border_index(nth), in_patch)) };
+        nth += step;
     }
 }
 

@@ -103,7 +103,7 @@ pub fn div<T: Field>(a: T, b: T) -> T {
 /// `-x`.
 #[inline(always)]
 pub fn neg<T: Field>(x: T) -> T {
-    -x
+    by_kind!(Layout::negated, Neg::neg, x)
 }
 
 /// The square root. A complex one has no negative real part.

@@ -12,8 +12,8 @@ use crate::Result;
 use crate::cuda::Ptx;
 use crate::plan::{Part, Plan};
 
-/// A longer part has no short form, as its second copy would take seconds to assemble.
-const MOST_STEPS_TWICE: usize = 2048;
+/// A longer part runs its full bodies, as a copy for the repair would take seconds to assemble.
+const MOST_STEPS_REPAIRED: usize = 2048;
 
 /// The sink's module, with the plan at each of its markers, for so many words of arguments.
 pub(super) fn paste(sink: Ptx, plan: &Plan, layout: &Layout, arguments: usize) -> Result<String> {
@@ -26,24 +26,24 @@ pub(super) fn paste(sink: Ptx, plan: &Plan, layout: &Layout, arguments: usize) -
 
     let (mut writer, mut results) = (Writer::default(), VecDeque::new());
     for line in code.lines() {
-        let (part, lanes, register) = match marker(line) {
-            Some(("lanes", register)) if results.is_empty() => (
-                if layout.is_interior { plan.fastest() } else { &plan.general },
-                layout.lanes,
-                register,
-            ),
-            Some(("one", register)) if results.is_empty() => (&plan.general, Lanes::ONE, register),
-            Some((take, register)) => {
-                writer.take(take, register, results.pop_front())?;
-                continue;
+        let for_lanes = if layout.is_interior { plan.fastest() } else { &plan.general };
+        let mut start = |lanes, register| Thread { layout, lanes, first: writer.start(register) };
+        match marker(line) {
+            Some(("lanes", register)) if results.is_empty() => {
+                let thread = start(layout.lanes, register);
+                results = formula(&mut writer, &thread, for_lanes)?;
             }
-            None => {
-                writer.line(format_args!("{line}"));
-                continue;
+            Some(("attempt", register)) if results.is_empty() => {
+                let thread = start(layout.lanes, register);
+                results.push_back(attempt(&mut writer, &thread, for_lanes)?);
             }
-        };
-        let thread = Thread { layout, lanes, first: writer.start(register) };
-        results = formula(&mut writer, &thread, part)?;
+            Some(("one", register)) if results.is_empty() => {
+                let thread = start(Lanes::ONE, register);
+                results = formula(&mut writer, &thread, &plan.general)?;
+            }
+            Some((take, register)) => writer.take(take, register, results.pop_front())?,
+            None => writer.line(format_args!("{line}")),
+        }
     }
     if !results.is_empty() {
         return Err(mismatch("a sink takes too few results"));
@@ -66,7 +66,7 @@ pub(super) fn formula(
     thread: &Thread<'_>,
     part: &Part,
 ) -> Result<VecDeque<Word>> {
-    let is_shortened = thread.lanes != Lanes::ONE && part.steps.len() <= MOST_STEPS_TWICE;
+    let is_shortened = thread.lanes != Lanes::ONE && part.steps.len() <= MOST_STEPS_REPAIRED;
     let outputs = match is_shortened.then(|| part.shortened(|_| true)).flatten() {
         Some(short) => repair::outputs(writer, thread, part, &short)?,
         None => phases::outputs(part, &phases::values(writer, thread, part)?),
@@ -75,4 +75,12 @@ pub(super) fn formula(
     phases::effects(writer, thread, part, of_effects)?;
     let in_lane = |lane| results.iter().flat_map(move |result| result[lane as usize].clone());
     Ok((0..thread.lanes.count()).flat_map(in_lane).collect())
+}
+
+/// A part that has only effects, for a sink that does its own repair. Gives whether it had them.
+fn attempt(writer: &mut Writer, thread: &Thread<'_>, part: &Part) -> Result<Word> {
+    match part.shortened(|_| true) {
+        Some(short) => repair::attempt(writer, thread, &short),
+        None => formula(writer, thread, part).map(|_| Word::Constant { bits: 32, value: 1 }),
+    }
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub(crate) use lanes::{Arrangement, Sink};
 use layout::{Arguments, Layout, Starts};
-pub(crate) use patches::{Patched, knob};
+pub(crate) use patches::Patched;
 use selp_kernels::kernels::formula::Tiling;
 use selp_kernels::kernels::patches::Patches;
 

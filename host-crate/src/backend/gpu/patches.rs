@@ -15,10 +15,6 @@ const MOST_LANES: u32 = 64;
 /// More blocks than this would only repeat the work of finding the border.
 const MOST_BORDER_BLOCKS: u64 = 4096;
 
-pub(crate) fn knob(name: &str) -> Option<u32> {
-    std::env::var(name).ok()?.parse().ok()
-}
-
 /// A job as patches.
 pub(crate) struct Patched {
     pub(super) patches: Patches,
@@ -64,10 +60,13 @@ impl Patched {
         }
         let planes = planes(outer)?;
 
-        let threads = knob("T_THREADS").unwrap_or(THREADS);
+        // A transposed array needs tall tiles. Neighbours do best in small blocks, a patch high.
+        let (threads, wanted) = match crosswise {
+            Some(_) => (THREADS, if patch_columns < 4 { 32u32 } else { 16 }),
+            None => (THREADS / 2, THREADS / 2),
+        };
         let (down, across) =
             (rows.covered / u64::from(patch_rows), columns.covered / u64::from(patch_columns));
-        let wanted = knob("T_ACROSS").unwrap_or(if crosswise.is_some() { 16 } else { 64 });
         // A tile is no taller than the plane, and else no wider.
         let least = u64::from(threads) / down.next_power_of_two().min(threads.into());
         let tile_across = u64::from(wanted).min(across.next_power_of_two()).max(least);
@@ -114,7 +113,7 @@ fn patch_shape(job: &Job, output: &Access, crosswise: Option<usize>) -> (u32, u3
     let cost = job.plan.fastest().cost();
     let strides = output.strides.iter().rev().skip(1).fold(0, |all, &stride| all | stride as u32);
     let packet = if output.step() == 1 { PACKET_BYTES / cost.widest as u32 } else { 1 };
-    let columns = knob("T_COLUMNS").unwrap_or(1 << (packet | strides).trailing_zeros());
+    let columns = 1u32 << (packet | strides).trailing_zeros();
     let wanted =
         crosswise.map_or(0, |size| PACKET_BYTES / size as u32).max(if columns < 4 { 8 } else { 4 });
     let lanes = 1 << (MOST_COPIES / cost.operations.max(1) as u32).clamp(1, MOST_LANES).ilog2();
@@ -122,7 +121,7 @@ fn patch_shape(job: &Job, output: &Access, crosswise: Option<usize>) -> (u32, u3
         .min(lanes / columns)
         .max(1)
         .min(1 << job.axes[job.axes.len() - 2].interior.len().ilog2());
-    (knob("T_ROWS").unwrap_or(rows), columns.min(lanes))
+    (rows, columns.min(lanes))
 }
 
 /// The outer axes as one, unless the interior is then not one range.

@@ -7,9 +7,28 @@
 use super::addresses::Thread;
 use super::lanes::Lanes;
 use super::phases::{self, Values};
-use super::writer::{Word, Writer};
+use super::writer::{Word, Words, Writer};
 use crate::Result;
 use crate::plan::{Action, Part, Short, Step};
+
+/// Whether a condition holds in every lane of the warp.
+fn vote(writer: &mut Writer, lanes: &[Words]) -> Result<Word> {
+    let mut all = lanes[0][0];
+    for lane in &lanes[1..] {
+        all = writer.compute("and_bool", &[all, lane[0]])?[0];
+    }
+    Ok(writer.copy("vote", &[all])?[0])
+}
+
+/// The short form's effects, if no repair is needed. Gives whether that is so.
+pub(super) fn attempt(writer: &mut Writer, thread: &Thread<'_>, short: &Short) -> Result<Word> {
+    let values = phases::values(writer, thread, &short.part)?;
+    let is_ordinary = vote(writer, &values[short.is_ordinary])?;
+    let needs_repair = writer.compute("not_bool", &[is_ordinary])?[0];
+    let outputs = phases::outputs(&short.part, &values);
+    writer.unless(needs_repair, |writer| phases::effects(writer, thread, &short.part, &outputs))?;
+    Ok(is_ordinary)
+}
 
 /// The values of the part's [outputs](phases::outputs).
 pub(super) fn outputs(
@@ -19,10 +38,6 @@ pub(super) fn outputs(
     short: &Short,
 ) -> Result<Values> {
     let values = phases::values(writer, thread, &short.part)?;
-    let mut all = values[short.is_ordinary][0][0];
-    for lane in &values[short.is_ordinary][1..] {
-        all = writer.compute("and_bool", &[all, lane[0]])?[0];
-    }
 
     // The outputs that a repair may change get registers that it can write.
     let has_short = |step: &Step| matches!(step.action, Action::Apply { operation, .. } if operation.short().is_some());
@@ -33,7 +48,7 @@ pub(super) fn outputs(
         outputs[nth].iter_mut().flatten().for_each(|word| *word = writer.variable(*word));
     }
 
-    let is_ordinary = writer.copy("vote", &[all])?[0];
+    let is_ordinary = vote(writer, &values[short.is_ordinary])?;
     writer.unless(is_ordinary, |writer| {
         writer.repeat(thread.lanes.count(), |writer, lane| {
             let one =

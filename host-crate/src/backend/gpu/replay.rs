@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use selp_kernels::device::emulate;
-use selp_kernels::kernels::formula::Formula;
+use selp_kernels::kernels::formula::{Effects, Formula};
 use selp_kernels::kernels::{patches, store};
 
 use super::addresses::Thread;
@@ -130,6 +130,13 @@ impl Formula<()> for &Replays<'_> {
     }
 }
 
+/// Some threads fail, and leave their lanes to the sink's repair.
+impl Effects for &Replays<'_> {
+    unsafe fn attempt(&self, first: u64) -> bool {
+        (first % 7 != 3).then(|| self.0[0].run(first)).is_some()
+    }
+}
+
 // SAFETY: threads only read the writer, whose pointers are mere keys.
 unsafe impl Sync for Replays<'_> {}
 
@@ -164,7 +171,9 @@ fn compare<T: Integer>(expr: &Expr<'_, T>, input: Range<u64>) -> usize {
                 let fusion = sink.with(&job).unwrap();
                 let (replays, tiling) = (Replays::new(&fusion, &arrays), fusion.tiling);
                 // SAFETY: the tiling was made for this formula and block.
-                emulate(1, 32, 0, || unsafe { store::store(tiling, &replays) });
+                emulate(store::blocks(&tiling, 32) as u32, 32, 0, || unsafe {
+                    store::store(tiling, &replays)
+                });
             } else if let Some(plan) = Patched::of(&job) {
                 let fusion = plan.with(&job).unwrap();
                 let (replays, tiling) = (Replays::new(&fusion, &arrays), fusion.tiling);

@@ -48,6 +48,7 @@ impl Magnitude {
     }
 
     /// The bounds of a type. A real has those that `exact` gives, from its epsilon.
+    #[inline]
     fn rounded(dtype: DType, exact: impl FnOnce(f64) -> Self) -> Self {
         let (epsilon, subnormal, greatest) = match dtype {
             DType::F32 => (f32::EPSILON.into(), f32::from_bits(1).into(), f32::MAX.into()),

@@ -223,6 +223,11 @@ impl Node {
         Arc::as_ptr(&self.0).addr()
     }
 
+    /// Whether a walk of a graph may come to it by more than one way.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     /// The value, if it is the same for every element.
     pub fn known(&self) -> Option<Raw> {
         match self.source() {

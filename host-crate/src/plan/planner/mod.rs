@@ -29,7 +29,10 @@ const MOST_STEPS: usize = 50_000;
 /// Neighbours of neighbours multiply frames, so a walk must not wait for its end to count steps.
 const MOST_FRAMES: usize = 20_000;
 
-/// What makes two steps the same value.
+/// With room for this many steps, a small formula never reallocates.
+const ROOM: usize = 16;
+
+/// What makes two steps without operands the same value.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Load(usize, Shift),
@@ -40,7 +43,14 @@ enum Identity {
     Constant(Raw),
     Index,
     Coordinate(usize),
-    Apply(&'static Operation, Operands),
+}
+
+/// Each step heads a list of the operations whose newest operand it is. Such lists are short, so
+/// they find a repeated operation faster than a hash does, which a small call notices.
+#[derive(Clone, Copy, Default)]
+struct Links {
+    first_user: Option<u32>,
+    next: Option<u32>,
 }
 
 pub(super) struct Planner<'graph> {
@@ -58,6 +68,7 @@ pub(super) struct Planner<'graph> {
     general: Option<FxHashMap<Identity, Action>>,
     frames: Frames,
     steps: Vec<Step>,
+    links: Vec<Links>,
     by_node: FxHashMap<(usize, FrameId), StepId>,
     by_identity: FxHashMap<Identity, StepId>,
 }
@@ -70,8 +81,6 @@ enum Next<'graph> {
 
 impl<'graph> Planner<'graph> {
     pub fn new(domain: &'graph Domain, axes: Axes, outputs: &[(Node, Strided)]) -> Self {
-        // A small formula then never reallocates.
-        const ROOM: usize = 16;
         Self {
             domain,
             written: outputs.iter().map(|(_, output)| output.bytes()).collect(),
@@ -83,8 +92,9 @@ impl<'graph> Planner<'graph> {
             general: None,
             frames: Frames::default(),
             steps: Vec::with_capacity(ROOM),
-            by_node: FxHashMap::with_capacity_and_hasher(ROOM / 2, FxBuildHasher),
-            by_identity: FxHashMap::with_capacity_and_hasher(ROOM, FxBuildHasher),
+            links: Vec::with_capacity(ROOM),
+            by_node: FxHashMap::default(),
+            by_identity: FxHashMap::with_capacity_and_hasher(ROOM / 2, FxBuildHasher),
         }
     }
 
@@ -101,34 +111,37 @@ impl<'graph> Planner<'graph> {
     pub fn start_interior(&mut self, general: &Part) {
         let action = |(identity, step): (_, StepId)| (identity, general.steps[step].action.clone());
         self.general = Some(self.by_identity.drain().map(action).collect());
+        self.links.clear();
         self.by_node.clear();
         self.frames = Frames::default();
     }
 
     /// The step that gives `root`. The walk keeps its own stack, as a graph may be very deep.
     pub fn value(&mut self, root: &'graph Node, frame: FrameId) -> Result<StepId> {
-        // Each node that is under way, with the steps of the operands that it has read.
-        let mut waiting: SmallVec<[(&Node, FrameId, Operands); 8]> = SmallVec::new();
-        let mut next = Next::Read(root, frame);
+        if let Some(step) = self.known(root, frame)? {
+            return Ok(step);
+        }
+        // The steps of the operands that were read, and the nodes under way, with where theirs start.
+        let (mut read, mut waiting) = (Vec::with_capacity(ROOM), Vec::with_capacity(ROOM));
+        let (mut node, mut frame, mut start) = (root, frame, 0);
         loop {
-            match next {
-                Next::Read(node, frame) => match self.known(node, frame)? {
-                    Some(step) => {
-                        next = Next::Done(step);
-                        continue;
+            match self.next(node, frame, &read[start..])? {
+                Next::Read(operand, its_frame) => match self.known(operand, its_frame)? {
+                    Some(step) => read.push(step),
+                    None => {
+                        waiting.push((node, frame, start));
+                        (node, frame, start) = (operand, its_frame, read.len());
                     }
-                    None => waiting.push((node, frame, Operands::new())),
                 },
-                Next::Done(step) => match waiting.last_mut() {
-                    Some((_, _, read)) => read.push(step),
-                    None => return Ok(step),
-                },
-            }
-            let (node, frame, ref read) = waiting[waiting.len() - 1];
-            next = self.next(node, frame, read)?;
-            if let Next::Done(step) = next {
-                self.by_node.insert((node.id(), frame), step);
-                waiting.pop();
+                Next::Done(step) => {
+                    if node.is_shared() {
+                        self.by_node.insert((node.id(), frame), step);
+                    }
+                    let Some(user) = waiting.pop() else { return Ok(step) };
+                    read.truncate(start);
+                    read.push(step);
+                    (node, frame, start) = user;
+                }
             }
         }
     }
@@ -225,11 +238,31 @@ impl<'graph> Planner<'graph> {
             (Op::and, &[a, b]) if holds(a) == Some(true) => b,
             (Op::and, &[a, b]) if holds(b) == Some(true) => a,
             (Op::not, &[x]) if let Some(holds) = holds(x) => self.constant(Raw::of(!holds)),
-            _ => self.intern(
-                operation.result,
-                Identity::Apply(operation, Operands::from_slice(operands)),
-            ),
+            _ => self.intern_operation(operation, operands),
         }
+    }
+
+    fn intern_operation(&mut self, operation: &'static Operation, operands: &[StepId]) -> StepId {
+        let newest = operands.iter().fold(0, |newest, &operand| newest.max(operand));
+        let mut user = self.links[newest].first_user;
+        while let Some(id) = user.map(|id| id as StepId) {
+            if matches!(&self.steps[id].action, Action::Apply { operation: own, operands: same }
+                if *own == operation && same[..] == *operands)
+            {
+                return id;
+            }
+            user = self.links[id].next;
+        }
+        let action = Action::Apply { operation, operands: Operands::from_slice(operands) };
+        let id = self.push(operation.result, action);
+        self.links[id].next = self.links[newest].first_user.replace(id as u32);
+        id
+    }
+
+    fn push(&mut self, dtype: DType, action: Action) -> StepId {
+        self.steps.push(Step { dtype, action });
+        self.links.push(Links::default());
+        self.steps.len() - 1
     }
 
     fn on_words(&mut self, row: &Row, operands: &[StepId]) -> StepId {
@@ -252,10 +285,9 @@ impl<'graph> Planner<'graph> {
         };
         let shared = || self.general.as_ref().and_then(|general| general.get(entry.key()));
         let action = match *entry.key() {
-            Identity::Apply(operation, ref operands) => {
-                Action::Apply { operation, operands: Operands::from_slice(operands) }
+            Identity::Load(access, ref shift) => {
+                Action::Load { access, shift: Shift::from_slice(shift) }
             }
-            Identity::Load(access, ref shift) => Action::Load { access, shift: shift.clone() },
             Identity::Constant(raw) => Action::Constant(raw),
             Identity::Index => Action::Index,
             Identity::Coordinate(axis) => Action::Coordinate { axis },
@@ -266,12 +298,12 @@ impl<'graph> Planner<'graph> {
             Identity::Scalar(raw, _) => self.arguments.scalar(raw),
             Identity::Word(word) => self.arguments.scalar(Raw::of(word)),
         };
-        self.steps.push(Step { dtype, action });
-        *entry.insert(self.steps.len() - 1)
+        entry.insert(self.steps.len());
+        self.push(dtype, action)
     }
 
     /// Adds a store or a tally of `value`.
     pub fn emit(&mut self, value: StepId, action: Action) {
-        self.steps.push(Step { dtype: self.steps[value].dtype, action });
+        self.push(self.steps[value].dtype, action);
     }
 }

@@ -30,11 +30,16 @@ type Terms = SmallVec<[(Position, i64); 3]>;
 
 impl Planner<'_> {
     pub(super) fn read(&mut self, array: &Strided, frame: FrameId) -> StepId {
-        let terms = self.terms(array, frame);
         let is_written = self.is_written(|| array.bytes());
-        let Some((address, strides, shift)) = self.affine(array, &terms) else {
-            self.overlap = if is_written { Overlap::Crossing } else { self.overlap };
-            return self.gather(array, &terms);
+        let (address, strides, shift) = if self.is_whole(array, frame) {
+            (array.address, Strides::from_slice(&array.strides), Shift::new())
+        } else {
+            let terms = self.terms(array, frame);
+            let Some(affine) = self.affine(array, &terms) else {
+                self.overlap = if is_written { Overlap::Crossing } else { self.overlap };
+                return self.gather(array, &terms);
+            };
+            affine
         };
         if is_written {
             let mut stores = self.arguments.accesses.iter().filter(|access| access.is_store);
@@ -51,6 +56,10 @@ impl Planner<'_> {
 
     /// The access that writes an output, which has the job's shape.
     pub fn write(&mut self, output: &Strided, frame: FrameId) -> usize {
+        if self.is_whole(output, frame) {
+            let strides = Strides::from_slice(&output.strides);
+            return self.arguments.access(output.address, output.dtype, strides, true);
+        }
         let terms = self.terms(output, frame);
         let (address, strides, _) =
             self.affine(output, &terms).expect("its frame computes nothing");
@@ -62,6 +71,12 @@ impl Planner<'_> {
             fail!(Argument, "an array cannot be a lookup table of the kernel that writes it");
         }
         Ok(self.intern(DType::U64, Identity::Address(bytes.start)))
+    }
+
+    /// Whether each of the job's elements is the array's own, which spares a small call the rest.
+    fn is_whole(&self, array: &Strided, frame: FrameId) -> bool {
+        let own = self.axes.iter().map(|axis| (axis.len > 1).then_some(axis.len));
+        frame == 0 && own.eq(array.shape.iter().copied().map(Some))
     }
 
     fn is_written(&self, bytes: impl FnOnce() -> Range<u64>) -> bool {

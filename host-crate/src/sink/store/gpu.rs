@@ -1,10 +1,11 @@
 //! Launching the kernel that writes arrays.
 
-use selp_kernels::kernels::store::THREADS;
+use selp_kernels::kernels::store::{THREADS, blocks};
 
 use crate::Result;
 use crate::backend::gpu::{Arrangement, Patched, Sink};
 use crate::cuda::{Gpu, ptx};
+use crate::error::fail;
 use crate::plan::{Cost, Job};
 
 /// Bytes that a thread asks for before it waits. Fewer leave the memory bus idle.
@@ -12,17 +13,23 @@ const BYTES_IN_FLIGHT: usize = 32;
 /// Copies of operations beyond which more lanes cost more to assemble than they gain.
 const MOST_COPIES: usize = 1024;
 const MOST_LANES: usize = 16;
+/// Costly operations in `f32` gain up to a tenth from this many lanes, which share a thread's start
+/// and its wait for memory. In `f64` the registers run out first.
+const HEAVY_LANES: usize = 8;
+/// A longer formula gains 3%, and takes half as long again to assemble.
+const MOST_OPERATIONS_WIDENED: usize = 20;
 /// From this many operations on, smaller blocks overlap their loads and arithmetic better.
 const LONG_FORMULA: usize = 24;
 
 fn sink(job: &Job) -> Sink {
     let part = if job.axes.len() == 1 { job.plan.fastest() } else { &job.plan.general };
-    let Cost { loaded_bytes, widest, operations, .. } = part.cost();
+    let Cost { loaded_bytes, widest, operations, costly, .. } = part.cost();
     let wanted = BYTES_IN_FLIGHT.div_ceil(loaded_bytes.max(1)).next_power_of_two().max(16 / widest);
-    let wanted = crate::backend::gpu::knob("T_LANES").map_or(wanted, |lanes| lanes as usize);
+    let is_heavy = costly >= 2 && operations <= MOST_OPERATIONS_WIDENED && widest == 4;
+    let wanted = if is_heavy { wanted.max(HEAVY_LANES) } else { wanted };
     let affordable = 1 << (MOST_COPIES / operations.max(1)).max(1).ilog2();
     let lanes = wanted.min(affordable).min(MOST_LANES) as u32;
-    let threads = if operations >= LONG_FORMULA { THREADS / 2 } else { THREADS };
+    let threads = if is_heavy || operations >= LONG_FORMULA { THREADS / 2 } else { THREADS };
     Sink { ptx: ptx!("store"), threads, lanes, arrangement: Arrangement::Striped }
 }
 
@@ -31,9 +38,13 @@ pub(super) fn store(gpu: &Gpu, job: &Job) -> Result<()> {
         // SAFETY: the kernel takes no parameter of its own, and the patches gave the grid.
         return unsafe { patched.with(job)?.assemble(gpu)?.launch(patched.blocks, 0, &()) };
     }
-    let fused = sink(job).with(job)?.assemble(gpu)?;
-    // SAFETY: the kernel takes no parameter of its own, and walks any grid.
-    unsafe { fused.launch(fused.full_grid(), 0, &()) }
+    let sink = sink(job);
+    let fused = sink.with(job)?.assemble(gpu)?;
+    let Ok(blocks) = i32::try_from(blocks(&fused.tiling, sink.threads)) else {
+        fail!(Shape, "{} elements are too many for one kernel to store", job.len);
+    };
+    // SAFETY: the kernel takes no parameter of its own, and the grid is the one that it asks for.
+    unsafe { fused.launch(blocks.max(1) as u32, 0, &()) }
 }
 
 #[cfg(test)]
