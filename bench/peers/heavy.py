@@ -87,7 +87,9 @@ def time_numba(formula: Formula, length: int) -> float:
     import numpy as np
 
     random = np.random.default_rng(1)
-    arrays = [array.astype(formula.dtype) for array in formula.arrays(lambda: random.random(length))]
+    arrays = [
+        array.astype(formula.dtype) for array in formula.arrays(lambda: random.random(length))
+    ]
     # Plain literals would be f64, and so would all of the arithmetic. Whole exponents stay whole.
     number = r"(\*\*\d+(?![.\d]))|(?<![\w.])(\d+\.?\d*(?:e-?\d+)?)"
     statements = re.sub(number, lambda found: found[1] or f"own({found[2]})", formula.statements)

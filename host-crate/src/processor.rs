@@ -48,3 +48,13 @@ pub(crate) fn with_wide_vectors<R, W: FnOnce() -> R>(work: W) -> R {
     // SAFETY: the processor has what this form needs.
     unsafe { forms[widest_form()](work) }
 }
+
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    }
+}

@@ -39,20 +39,23 @@ macro_rules! loops {
             unsafe {
                 let &[$($operand),*] = operands else { std::hint::unreachable_unchecked() };
                 $(let $operand = *values.get_unchecked($operand);)*
-                let last = results.len() / size_of::<$result>() - N;
+                let len = results.len() / size_of::<$result>();
                 let (results, mut first) = (results.as_mut_ptr().cast::<$result>(), 0);
                 loop {
-                    $(let $operand = $operand.start.add(first * $operand.stride).cast::<$type>();)*
-                    let mut nth = 0;
-                    while nth < N {
-                        *results.add(first + nth) = $function($(*$operand.add(nth)),*);
-                        nth += 1;
+                    while first + N <= len {
+                        $(let $operand = $operand.start.add(first * $operand.stride).cast::<$type>();)*
+                        let mut nth = 0;
+                        while nth < N {
+                            *results.add(first + nth) = $function($(*$operand.add(nth)),*);
+                            nth += 1;
+                        }
+                        first += N;
                     }
-                    if first == last {
+                    if first == len {
                         return;
                     }
-                    // The last pack may overlap the one before, and gives the same values again.
-                    first = last.min(first + N);
+                    // The last pack overlaps the one before, and gives the same values again.
+                    first = len - N;
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
+use super::lookahead::Lookahead;
 use super::scratch::{Scratch, is_uniform, may_borrow};
 use super::segment::Segment;
 use crate::array::{HostMemory, Strides};
@@ -92,7 +93,9 @@ impl<'job> Machine<'job> {
     /// borrowed, and no other thread is given the same elements.
     pub unsafe fn compute(&mut self, segment: &Segment<'_>) {
         let (job, len, form) = (self.job, segment.len, widest_form());
+        let mut lookahead = Lookahead::after(segment, job, self.instructions.len());
         for &Instruction { id, ref step, slot, output } in &self.instructions {
+            lookahead.step();
             let size = step.dtype.size();
             // SAFETY: each step's values are `len` of its type, and a result's memory is none of
             // its operands'.

@@ -1,6 +1,7 @@
 //! The CPU back end: a plan runs a cache-sized block at a time, each step a vectorised loop.
 
 mod evaluator;
+mod lookahead;
 mod machine;
 mod routine;
 mod scratch;

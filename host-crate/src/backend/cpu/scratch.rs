@@ -4,18 +4,14 @@ use crate::graph::loops::PACK;
 use crate::plan::{Access, Action, Job, Overlap, Part, Step, StepId};
 
 /// The values that are live together should stay in the first cache.
-const SCRATCH_BYTES: usize = 16 << 10;
+const SCRATCH_BYTES: usize = 32 << 10;
 /// Shorter blocks would not hide the cost of calling each step's loop.
 const SHORTEST_BLOCK: usize = 128;
-/// The most bytes of one step's values. With more, memory would be idle while a block is computed.
-const LONGEST_BYTES: usize = 2048;
+/// The most bytes of one step's values. More would not stay in the first cache beside the arrays.
+const LONGEST_BYTES: usize = 4096;
 /// The most elements that a sink is given at once.
 const LONGEST_RESULT: usize = 512;
-const LINE_BYTES: usize = 64;
-
-pub(crate) fn knob(name: &str) -> Option<usize> {
-    std::env::var(name).ok()?.parse().ok()
-}
+pub(super) const LINE_BYTES: usize = 64;
 
 /// Where in a thread's scratch memory each step keeps its block of values.
 pub(super) struct Scratch {
@@ -65,11 +61,8 @@ impl Scratch {
         }
 
         let widest = steps.iter().map(|step| step.dtype.size()).max().unwrap_or(1);
-        let longest_bytes = knob("T_LONGEST").unwrap_or(LONGEST_BYTES);
-        let longest = if part.results.is_empty() { longest_bytes / widest } else { LONGEST_RESULT };
-        let fitting = (knob("T_SCRATCH").unwrap_or(SCRATCH_BYTES) / (count.max(1) * widest))
-            .max(SHORTEST_BLOCK)
-            .min(longest);
+        let longest = if part.results.is_empty() { LONGEST_BYTES / widest } else { LONGEST_RESULT };
+        let fitting = (SCRATCH_BYTES / (count.max(1) * widest)).max(SHORTEST_BLOCK).min(longest);
         let block_len = (1 << fitting.ilog2()).min(job.len.max(1));
         // The extra line keeps slots from sharing their low address bits, which stalls loads.
         let stride = (block_len * widest).next_multiple_of(LINE_BYTES) + LINE_BYTES;
