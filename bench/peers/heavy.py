@@ -18,6 +18,12 @@ FUNCTIONS += " hypot erf erfc floor"
 TYPES = {"f32": "float32", "f64": "float64", "u8": "uint8"}
 
 
+def define(parameters: str, body: str, names: dict[str, Any]) -> Any:
+    """A function of one line, as the peers compile nothing but Python's functions."""
+    exec(f"def formula({parameters}):\n {body}", names)  # noqa: S102
+    return names["formula"]
+
+
 @dataclass
 class Formula:
     label: str
@@ -34,8 +40,7 @@ class Formula:
         return Formula(f"{name}, {dtype}", TYPES[dtype], numbers, statements)
 
     def function(self, names: dict[str, Any]) -> Any:
-        exec(f"def formula({', '.join(self.inputs)}):\n {self.statements}\n return r", names)
-        return names["formula"]
+        return define(", ".join(self.inputs), f"{self.statements}; return r", names)
 
     def arrays(self, uniform: Callable[[], Any]) -> list[Any]:
         arrays = []
@@ -99,9 +104,10 @@ def time_numba(formula: Formula, length: int) -> float:
     names |= {"own": getattr(np, formula.dtype), "prange": numba.prange}
     names["where"] = numba.njit(lambda condition, a, b: a if condition else b)
     loop = f"for i in prange(len(out)): {loads}; {statements}; out[i] = r"
-    exec(f"def formula(out, {parameters}):\n {loop}", names)
 
-    compiled = numba.njit(parallel=True, error_model="numpy")(names["formula"])
+    compiled = numba.njit(parallel=True, error_model="numpy")(
+        define(f"out, {parameters}", loop, names)
+    )
     out = np.zeros(length, bool if formula.dtype == "uint8" else formula.dtype)
     return host_median_ms(7, lambda: compiled(out, *arrays))
 

@@ -1,5 +1,6 @@
 //! How a shape is cut into pieces, and which elements of an input each piece holds.
 
+use std::iter::once;
 use std::ops::Range;
 
 use crate::graph::{Edge, Node, Pick, Reach, Shape};
@@ -108,9 +109,9 @@ impl Held {
     pub fn runs(&self) -> Vec<Range<usize>> {
         let last_cut = (0..self.shape.len()).rfind(|&axis| self.shape[axis] < self.whole[axis]);
         let Some(last_cut) = last_cut.filter(|_| self.len() > 0) else {
-            return Vec::from_iter([0..self.len()]);
+            return Vec::from_iter(once(0..self.len()));
         };
-        let mut runs = Vec::from_iter([0..1]);
+        let mut runs = Vec::from_iter(once(0..1));
         for axis in 0..=last_cut {
             let whole = self.whole[axis];
             let start = (self.first[axis] as i128).rem_euclid(whole as i128) as usize;

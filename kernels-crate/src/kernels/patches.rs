@@ -69,7 +69,8 @@ impl Patches {
         let (plane, down) = self.tiles_down.divide(tile_row);
         let bits = self.across_bits % 32;
         let patch_row = down * (block_size() >> bits) + (thread_index() >> bits);
-        let patch_column = (across << bits | thread_index() % (1 << bits)).wrapping_sub(self.lead);
+        let patch_column =
+            ((across << bits) | (thread_index() % (1 << bits))).wrapping_sub(self.lead);
         let row = u64::from(patch_row) * u64::from(self.patch_rows);
         let column = u64::from(patch_column) * u64::from(self.patch_columns);
         let Self { planes, rows, columns, .. } = self;

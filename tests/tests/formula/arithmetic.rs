@@ -22,7 +22,8 @@ fn check<T: Integer + Sample + Into<i128>>(wrapped: fn(i128) -> T) -> Result<()>
     }
     for device in devices() {
         let (x, y) = (device.upload(&a)?, device.upload(&b)?);
-        let cases: [(&str, Expr<'_, T>, fn(i128, i128) -> i128); 9] = [
+        type Exact = fn(i128, i128) -> i128;
+        let cases: [(&str, Expr<'_, T>, Exact); 9] = [
             ("+", &x + &y, |a, b| a + b),
             ("-", &x - &y, |a, b| a - b),
             ("*", &x * &y, i128::wrapping_mul),

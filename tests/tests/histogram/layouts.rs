@@ -57,7 +57,7 @@ fn pixels<T: Sample>(choices: &[Bins], seed: u64) -> Result<()> {
             let (array, mask) = (device.upload(&all)?, device.upload(&keeps)?);
             let (view, mask) = (array.slice(offset..offset + len)?, mask.slice(..len)?);
             let chosen = match is_masked {
-                true => Samples::new(&view.with_nodata(nodata)).filter(&mask),
+                true => Samples::new(view.with_nodata(nodata)).filter(&mask),
                 false => Samples::new(&view),
             };
             let mut histogram = Histogram::interleaved(device, &bins)?;
@@ -134,7 +134,7 @@ fn an_expression_is_counted_as_its_values_would_be() -> Result<()> {
         assert_counts(&enb.histogram(&bins)?.download()?, &expected, device);
 
         let uneven = Bins::with_edges([0.0, 0.5, 3.0])?;
-        let constant = Samples::new(&0.75f32.expr()).filter(lai.gt(0.0)).histogram(&uneven)?;
+        let constant = Samples::new(0.75f32.expr()).filter(lai.gt(0.0)).histogram(&uneven)?;
         assert_eq!(constant.download()?.bins, [0, lai.gt(0.0).count()?]);
     }
     Ok(())
@@ -193,7 +193,7 @@ fn pairs() -> Result<()> {
             let (x, y) = (device.upload(&x)?, device.upload(&y)?);
             let [mut joint, mut other] =
                 [(); 2].map(|()| Histogram2d::new(device, &bins[0], &bins[1]).unwrap());
-            let chosen = Samples::new(&x.with_nodata(2)).filter(x.ne(1));
+            let chosen = Samples::new(x.with_nodata(2)).filter(x.ne(1));
             joint.add(&x, &y)?;
             joint.clear()?;
             joint.add(&chosen, &y)?;

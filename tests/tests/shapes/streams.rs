@@ -15,7 +15,10 @@ fn ranges_read(
     let (expr, mut ranges) =
         (formula(&stream::input(0, DType::U8, &[12, 5]).into_typed()?), Vec::new());
     let stream = Stream::shaped(device, &[12, 5]).holding(&expr).piece_len(20);
-    let stream = stream.reader(&[DType::U8], |range, _| Ok(ranges.push(range)));
+    let stream = stream.reader(&[DType::U8], |range, _| {
+        ranges.push(range);
+        Ok(())
+    });
     stream.run(|piece| piece.cut(&expr)?.eq(0).count().map(drop))?;
     Ok(ranges)
 }
@@ -29,7 +32,7 @@ fn a_halo_is_carried_and_not_read_again() -> Result<()> {
         assert_eq!(ranges_read(device, around)?, [0..25, 25..45, 45..60]);
         let above = |x: &Expr<'static, u8>| x.neighbor(&[-1, 0], Edge::Wrap);
         assert_eq!(ranges_read(device, above)?, [55..60, 0..20, 20..40, 40..60]);
-        assert_eq!(ranges_read(device, |x| x.flip(0))?, Vec::from_iter([0..60]));
+        assert_eq!(ranges_read(device, |x| x.flip(0))?, [Range { start: 0, end: 60 }]);
     }
     Ok(())
 }
