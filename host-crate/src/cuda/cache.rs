@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
 use crate::{Result, lock};
 
@@ -17,13 +16,29 @@ pub(super) struct Cache<T>(Mutex<LruCache<Box<[u8]>, Arc<T>, FxBuildHasher>>);
 
 /// All that a value feeds to a hasher. A derived `Hash` feeds different bytes for different values,
 /// so this is an exact key, and the cache need not know what kernels are made from.
-#[derive(Default)]
-pub(super) struct Key(SmallVec<[u8; 1024]>);
+pub(super) struct Key(Vec<u8>);
+
+impl Key {
+    pub fn of(value: impl Hash) -> Self {
+        let mut key = Self(Vec::with_capacity(512));
+        value.hash(&mut key);
+        key
+    }
+}
 
 impl Hasher for Key {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
+    }
+
+    /// Most of a key is lengths, positions and variants, and every call makes and compares one.
+    #[inline(always)]
+    fn write_usize(&mut self, number: usize) {
+        self.0.push(number.min(255) as u8);
+        if number >= 255 {
+            self.write(&number.to_ne_bytes());
+        }
     }
 
     fn finish(&self) -> u64 {

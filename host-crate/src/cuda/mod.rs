@@ -88,8 +88,7 @@ impl Gpu {
         text: impl FnOnce() -> Result<String>,
     ) -> Result<Arc<Kernel>> {
         code::expect_unforked(ErrorKind::DeviceLost, "use the GPU")?;
-        let (queue, mut key) = (&self.queue, cache::Key::default());
-        (name, variant).hash(&mut key);
+        let (queue, key) = (&self.queue, cache::Key::of((name, variant)));
         let load = || module::Module::load(queue, name, &text()?);
         self.kernels.get(&key, || Ok(Kernel::new(queue, queue.shared.modules.get(&key, load)?)))
     }

@@ -1,5 +1,7 @@
 //! What is computed.
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 
 use crate::DType;
@@ -23,18 +25,33 @@ pub(crate) struct Plan {
 }
 
 /// One form of a formula.
-#[derive(Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Part {
-    /// Each step uses only those before it. Stores come after all loads.
+    /// Each step uses only those before it. Tallies and stores, which are its *effects*, come last.
     pub steps: Vec<Step>,
     /// What the sink takes of each element.
     pub results: SmallVec<[StepId; 2]>,
+    /// A condition without which the sink has no use for the first result.
+    pub mask: Option<StepId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Step {
     pub dtype: DType,
     pub action: Action,
+}
+
+/// Every call on a GPU hashes its plan, so an operation leaves out what follows from it.
+impl Hash for Step {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        if let Action::Apply { operation, operands } = &self.action {
+            (true, operation).hash(hasher);
+            operands.iter().for_each(|operand| operand.hash(hasher));
+        } else {
+            (false, self.dtype, &self.action).hash(hasher);
+        }
+    }
 }
 
 /// An `argument` and an `access` are positions in the job's lists of those.
@@ -79,6 +96,8 @@ pub(crate) struct Cost {
     /// The size of the widest type that is loaded or stored.
     pub widest: usize,
     pub operations: usize,
+    /// The operations that have a short body.
+    pub costly: usize,
     /// The operations that only compare for equality or select.
     pub choices: usize,
     pub steps: usize,
@@ -93,6 +112,17 @@ impl Step {
             }
             _ => &[],
         }
+    }
+
+    pub fn is_effect(&self) -> bool {
+        matches!(self.action, Action::Store { .. } | Action::Tally { .. })
+    }
+}
+
+impl Part {
+    /// The position of the first effect, or the number of steps if there is none.
+    pub fn first_effect(&self) -> StepId {
+        self.steps.partition_point(|step| !step.is_effect())
     }
 }
 
@@ -140,6 +170,7 @@ impl Part {
                 Action::Store { .. } => cost.widest = cost.widest.max(step.dtype.size()),
                 Action::Apply { operation, .. } => {
                     cost.operations += 1;
+                    cost.costly += usize::from(operation.short().is_some());
                     cost.choices += usize::from(matches!(operation.op, Op::select | Op::eq));
                 }
                 _ => {}

@@ -17,7 +17,7 @@ pub use buffer::HostBuffer;
 use column::Column;
 use ends::{Drain, Fill, Inlet, Outlet};
 pub use piece::Piece;
-use pieces::{Need, windows};
+use pieces::{Held, Need, windows};
 use slots::Slot;
 
 use crate::error::fail;
@@ -135,6 +135,16 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         Self { piece_len: Some(len), ..self }
     }
 
+    /// The shape of the largest part of an [`input`] that pieces of `piece_len` elements must hold.
+    /// It is `None` if no formula that was given to [`holding`](Self::holding) reads that input.
+    pub fn held_shape(&self, input: usize, piece_len: usize) -> Option<Vec<usize>> {
+        let own = self.needs.iter().flatten().filter(|(index, _)| *index == input);
+        let own = own.map(|(_, need)| need.clone()).filter(|need| !need.is_unread());
+        let need = own.reduce(|all, need| all.join(&need).unwrap_or(all))?;
+        let parts = windows(&self.shape, piece_len.max(1)).map(|window| need.held(&window));
+        parts.max_by_key(Held::len).map(|held| held.shape.to_vec())
+    }
+
     /// Adds an input, which has the stream's length unless a formula gives it a shape.
     pub fn input<T: Element>(mut self, elements: &'a [T]) -> Self {
         self.inputs.push(Column::of_slice(elements));
@@ -189,8 +199,8 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         let mut inlet = Inlet::new(&self.device, inputs, self.readers)?;
         let mut outlet = Outlet::new(&self.device, outputs, self.writers)?;
         let slot_count = windows().take(SLOTS).count();
-        let mut input_slots = inlet.slots(slot_count, windows())?;
-        let mut output_slots = outlet.slots(slot_count, windows())?;
+        let mut input_slots = inlet.slots(slot_count, shape, piece_len)?;
+        let mut output_slots = outlet.slots(slot_count, shape, piece_len)?;
         // The copies run outside the device's own order, so the allocations have to be done.
         self.device.synchronize()?;
 
