@@ -44,7 +44,8 @@ pub fn run() -> Result<()> {
     process::run(configure.arg("-S").arg(root().join("c-crate/tests")).arg("-B").arg(&build))?;
     let jobs = std::thread::available_parallelism()?.to_string();
     process::run(Command::new("cmake").arg("--build").arg(&build).args(["--parallel", &jobs]))?;
-    process::run(Command::new("ctest").arg("--output-on-failure").current_dir(&build))?;
+    let chosen: &[&str] = if has_driver { &["--verbose"] } else { &["--label-exclude", "gpu"] };
+    process::run(Command::new("ctest").arg("--output-on-failure").args(chosen).current_dir(&build))?;
     if !has_driver {
         println!("The CUDA examples and selp.cuh compile. They did not run: there is no NVIDIA driver.");
     }

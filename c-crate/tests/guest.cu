@@ -1,0 +1,97 @@
+// libselp in a CUDA program: that program's context, streams, graphs and memory.
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <selp.hpp>
+
+#include "../../examples/cpp/common.cuh"
+#include "expect.h"
+
+// By name, so that the test links where there is no driver.
+template <class... Arguments> static void driver(const char *name, Arguments... arguments) {
+    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    EXPECT(reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...) == CUDA_SUCCESS);
+}
+
+static CUcontext current_context() {
+    CUcontext context;
+    driver("cuCtxGetCurrent", &context);
+    return context;
+}
+
+template <class Work> static std::string failure_of(Work work) {
+    try {
+        work();
+    } catch (const selp::error &error) {
+        return error.what();
+    }
+    return "";
+}
+
+static void no_call_changes_the_context() {
+    const device_array<float> x({1.0f, 2.0f});
+    const CUcontext primary = current_context();
+    CUcontext own;
+    driver("cuCtxCreate_v2", &own, 0u, CUdevice(0));
+    for (CUcontext context : {own, CUcontext()}) {
+        driver("cuCtxSetCurrent", context);
+        {
+            const auto gpu = selp::device::gpu();
+            selp::histogram histogram(gpu, {selp::bins(2, 0, 4)});
+            histogram.add({x.data, 2});
+            EXPECT(histogram.counts() == std::vector<std::uint64_t>{1, 1});
+            EXPECT(gpu.stats({x.data, 2}).mean == 1.5 && current_context() == context);
+        }
+        EXPECT(current_context() == context);
+    }
+    driver("cuCtxDestroy_v2", own);
+    driver("cuCtxSetCurrent", primary);
+}
+
+static void a_graph_replays_a_call(cudaStream_t stream) {
+    const device_array<float> x(1000);
+    const auto gpu = selp::device::gpu(0, stream);
+    const selp::program step("x + 1");
+    const auto call = [&] { gpu.eval(step({{"x", x.data, x.size}}), {x.data, x.size}); };
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    EXPECT(failure_of(call).find("run it once before the capture") != std::string::npos);
+    check(cudaStreamEndCapture(stream, &graph));
+
+    call();
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    call();
+    check(cudaStreamEndCapture(stream, &graph));
+    check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+    for (int nth = 0; nth < 3; ++nth) check(cudaGraphLaunch(executable, stream));
+    gpu.synchronize();
+    EXPECT(x.download() == std::vector<float>(1000, 4));
+}
+
+static void text_and_gravity_stay_on_the_device(cudaStream_t stream) {
+    const device_array<float> positions({0, 0, 0, 0, 2, 0}), masses({1.0f, 4.0f}), potentials(2);
+    const device_array<char> text(10);
+    const auto gpu = selp::device::gpu(0, stream);
+    gpu.potential({positions.data, {2, 3}, {}}, {masses.data, 2}, {potentials.data, 2});
+    const selp::program in_tenths("i32(round(10 * x))");
+    const auto length = gpu.csv(in_tenths({{"x", potentials.data, 2}}), text.data, text.size);
+    EXPECT(std::string(text.download().data(), length) == "-20\n-5\n");
+}
+
+static void host_memory_is_refused() {
+    const std::vector<float> x(9);
+    const auto gpu = selp::device::gpu();
+    EXPECT(failure_of([&] { gpu.stats({x.data(), 9}); }).find("cannot reach") != std::string::npos);
+    gpu.synchronize();
+}
+
+int main() {
+    cudaStream_t stream;
+    check(cudaStreamCreate(&stream));
+    no_call_changes_the_context();
+    a_graph_replays_a_call(stream);
+    text_and_gravity_stay_on_the_device(stream);
+    host_memory_is_refused();
+}
