@@ -66,7 +66,10 @@ pub unsafe extern "C" fn selp_device_new(
         (CPU, _) => refuse!(SELP_ERROR_ARGUMENT, "the CPU takes a `device_id` of 0, and no stream"),
         (CUDA, Ok(index)) => Ok(selp_device { selp: unsafe { open_gpu(index, stream)? }, place }),
         (CUDA, _) => refuse!(SELP_ERROR_ARGUMENT, "a GPU's index cannot be {device_id}"),
-        _ => refuse!(SELP_ERROR_ARGUMENT, "the `device_type` is kDLCPU or kDLCUDA, not {device_type}"),
+        _ => refuse!(
+            SELP_ERROR_ARGUMENT,
+            "the `device_type` is kDLCPU or kDLCUDA, not {device_type}"
+        ),
     };
     status_of(|| unsafe { create(device, "device", open) })
 }

@@ -33,24 +33,39 @@ unsafe fn eval(device: &selp_device, formula: &selp_formula, outputs: &[selp_arg
     if outputs.is_empty() {
         refuse!(SELP_ERROR_ARGUMENT, "there is no output");
     }
-    let layers = (!formula.program.is_null()).then(|| unsafe { formula.layers(device) }).transpose()?;
+    let layers =
+        (!formula.program.is_null()).then(|| unsafe { formula.layers(device) }).transpose()?;
+    let last = match &layers {
+        Some(layers) => layers.last().expr(),
+        None => unsafe { formula.values(device)? },
+    };
     let mut stores = SmallVec::<[(Expr<'_>, Borrowed<'_>); 2]>::new();
     for (nth, output) in outputs.iter().enumerate() {
         let store = about(format_args!("output {nth}"), || {
             output.expect_no_flags()?;
             let values = match (&layers, unsafe { output.name()? }) {
                 (Some(layers), Some(name)) => layers.get(name)?.expr(),
-                (Some(layers), None) => layers.last().expr(),
-                (None, None) => unsafe { formula.values(device)? },
+                (_, None) => last.clone(),
                 (None, Some(name)) => refuse!(SELP_ERROR_PROGRAM, "no program assigns `{name}`"),
             };
-            let (tensor, nodata) = (unsafe { Tensor::new(output.tensor, "tensor")? }, output.number.value()?);
+            let (tensor, nodata) =
+                (unsafe { Tensor::new(output.tensor, "tensor")? }, output.number.value()?);
             let elements = unsafe { tensor.on(device, "tensor")? };
-            if let Some(other) = stores.iter().position(|(_, other)| surely_overlap(&elements, other)) {
+            if let Some(other) =
+                stores.iter().position(|(_, other)| surely_overlap(&elements, other))
+            {
                 refuse!(SELP_ERROR_ARGUMENT, "it overlaps output {other}");
             }
-            let is_stored_as_it_is = values.dtype() == tensor.dtype && !values.may_be_nodata() && nodata.is_none();
-            Ok((if is_stored_as_it_is { values } else { values.encode(tensor.dtype, nodata)?.values }, elements))
+            let is_stored_as_it_is =
+                values.dtype() == tensor.dtype && !values.may_be_nodata() && nodata.is_none();
+            Ok((
+                if is_stored_as_it_is {
+                    values
+                } else {
+                    values.encode(tensor.dtype, nodata)?.values
+                },
+                elements,
+            ))
         })?;
         stores.push(store);
     }

@@ -69,7 +69,11 @@ impl selp_formula {
         match unsafe { self.inputs()? } {
             _ if !self.program.is_null() => Ok(None),
             [input] => Ok(Some(input)),
-            all => refuse!(SELP_ERROR_ARGUMENT, "a formula with no program has 1 input, not {}", all.len()),
+            all => refuse!(
+                SELP_ERROR_ARGUMENT,
+                "a formula with no program has 1 input, not {}",
+                all.len()
+            ),
         }
     }
 
@@ -81,10 +85,16 @@ impl selp_formula {
                 let name = unsafe { text(input.name, "name")? };
                 let elements = optional(input.tensor, |it| unsafe { borrow(it, device, name) })?;
                 Ok(match (elements, input.number.value()?) {
-                    (Some(table), None) if input.flags == SELP_TABLE => bindings.table(name, table.view()?),
+                    (Some(table), None) if input.flags == SELP_TABLE => {
+                        bindings.table(name, table.view()?)
+                    }
                     (Some(elements), _) => bindings.input(name, input.values(&elements)?),
-                    (None, Some(value)) => input.expect_no_flags().map(|()| bindings.scalar(name, value))?,
-                    (None, None) => refuse!(SELP_ERROR_ARGUMENT, "`{name}` has neither a tensor nor a number"),
+                    (None, Some(value)) => {
+                        input.expect_no_flags().map(|()| bindings.scalar(name, value))?
+                    }
+                    (None, None) => {
+                        refuse!(SELP_ERROR_ARGUMENT, "`{name}` has neither a tensor nor a number")
+                    }
                 })
             })?;
         }
@@ -93,7 +103,9 @@ impl selp_formula {
 
     pub unsafe fn values(&self, device: &selp_device) -> Outcome<Expr<'static>> {
         match unsafe { self.bare_input()? } {
-            Some(input) => input.values(&unsafe { borrow(input.tensor, device, "tensor")? }),
+            Some(input) => about("input 0", || {
+                input.values(&unsafe { borrow(input.tensor, device, "tensor")? })
+            }),
             None => Ok(unsafe { self.layers(device)? }.last().expr()),
         }
     }

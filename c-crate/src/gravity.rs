@@ -41,7 +41,9 @@ pub unsafe extern "C" fn selp_potential(
     options: *const selp_gravity_options,
     output: *const DLTensor,
 ) -> selp_status {
-    unsafe { call_on(device, |it| sum(it, Quantity::Potential, [positions, masses, output], options)) }
+    unsafe {
+        call_on(device, |it| sum(it, Quantity::Potential, [positions, masses, output], options))
+    }
 }
 
 /// As `selp_potential`, but writes each target's acceleration, in the shape [m, 3].
@@ -53,7 +55,9 @@ pub unsafe extern "C" fn selp_acceleration(
     options: *const selp_gravity_options,
     output: *const DLTensor,
 ) -> selp_status {
-    unsafe { call_on(device, |it| sum(it, Quantity::Acceleration, [positions, masses, output], options)) }
+    unsafe {
+        call_on(device, |it| sum(it, Quantity::Acceleration, [positions, masses, output], options))
+    }
 }
 
 struct Sum {
@@ -117,7 +121,12 @@ impl Sum {
             return about("`output`", || {
                 let output = self.output.into_output()?;
                 if output.shape() != sums.shape() {
-                    refuse!(SELP_ERROR_SHAPE, "it has the shape {:?}, and needs {:?}", output.shape(), sums.shape());
+                    refuse!(
+                        SELP_ERROR_SHAPE,
+                        "it has the shape {:?}, and needs {:?}",
+                        output.shape(),
+                        sums.shape()
+                    );
                 }
                 Ok(sums.into_any().eval_into(output)?)
             });

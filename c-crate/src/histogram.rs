@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use selp::histogram::{Bins, Histogram, Region, Samples};
 use selp::{DType, Formula, Operand, Operations};
 
-use crate::device::{call_on, selp_device};
+use crate::device::selp_device;
 use crate::formula::selp_formula;
 use crate::number::selp_number;
 use crate::pointers::{create, destroy, list, mutable, optional, place, read_sized, reference};
@@ -114,7 +114,9 @@ unsafe fn samples(formula: &selp_formula, device: &selp_device) -> Outcome<Sampl
     {
         span.shape = [(region.rows - 1) * region.stride + region.width][..].into();
         span.strides = None;
-        return Ok(Samples::new(input.values(&unsafe { span.on(device, "tensor")? })?).region(region));
+        return Ok(
+            Samples::new(input.values(&unsafe { span.on(device, "tensor")? })?).region(region)
+        );
     }
     Ok(Samples::new(values))
 }
@@ -124,7 +126,8 @@ fn region_of(tensor: &Tensor) -> Option<Region> {
     let ((&rows, row), (&stride, inner)) =
         (tensor.shape.split_first()?, tensor.strides.as_ref()?.split_first()?);
     let mut axes = row.iter().zip(inner).rev();
-    let width = axes.try_fold(1, |width, (len, &by)| (by == width as isize).then(|| width * len))?;
+    let width =
+        axes.try_fold(1, |width, (len, &by)| (by == width as isize).then(|| width * len))?;
     let stride = usize::try_from(stride).ok()?;
     (rows > 1 && width > 1 && stride > width).then_some(Region { start: 0, width, rows, stride })
 }
@@ -156,7 +159,11 @@ pub unsafe extern "C" fn selp_histogram_read(
             unsafe { histogram.copy_counts(nth, &Tensor::new(counts, "counts")?)? };
             if let Some(tallies) = tallies {
                 let all = &histogram.counts.download_channels()?[nth];
-                tallies.write(selp_tallies { below: all.below, above: all.above, missing: all.missing });
+                tallies.write(selp_tallies {
+                    below: all.below,
+                    above: all.above,
+                    missing: all.missing,
+                });
             }
             Ok(())
         })
@@ -170,14 +177,22 @@ impl selp_histogram {
             refuse!(SELP_ERROR_TYPE, "`counts` holds integers, not {dtype}");
         };
         if output.shape[..] != *counts.shape() {
-            refuse!(SELP_ERROR_SHAPE, "`counts` has the shape {:?}, and needs {:?}", output.shape, counts.shape());
+            refuse!(
+                SELP_ERROR_SHAPE,
+                "`counts` has the shape {:?}, and needs {:?}",
+                output.shape,
+                counts.shape()
+            );
         }
         let device = if output.is_on_host() { selp_device::cpu() } else { self.device.clone() };
         if device.selp != self.device.selp {
             counts = device.selp.upload(&counts.download()?)?;
         }
         if dtype != DType::U64 && counts.gt(most as u64).count()? > 0 {
-            refuse!(SELP_ERROR_OVERFLOW, "a bin has more than {most} samples, which {dtype} cannot hold");
+            refuse!(
+                SELP_ERROR_OVERFLOW,
+                "a bin has more than {most} samples, which {dtype} cannot hold"
+            );
         }
         let output = unsafe { output.on(&device, "counts")? }.into_output()?;
         Ok(counts.expr().encode(dtype, None)?.values.eval_into(output)?)

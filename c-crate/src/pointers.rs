@@ -64,7 +64,10 @@ pub fn optional<P, T>(
 unsafe fn size_of_struct<T>(pointer: *const T, name: &str) -> Outcome<usize> {
     let size = *unsafe { reference(pointer.cast::<usize>(), name)? };
     if !(1..=MOST_STRUCT_BYTES).contains(&size) || !size.is_multiple_of(align_of::<T>()) {
-        refuse!(SELP_ERROR_ARGUMENT, "`{name}` has a `size` of {size}: set it to the struct's sizeof");
+        refuse!(
+            SELP_ERROR_ARGUMENT,
+            "`{name}` has a `size` of {size}: set it to the struct's sizeof"
+        );
     }
     Ok(size)
 }

@@ -112,5 +112,8 @@ pub extern "C" fn selp_message() -> *const c_char {
 #[test]
 fn a_panic_becomes_a_status_and_a_message() {
     assert_eq!(status_of(|| panic!("{} went wrong", 1 + 1)), SELP_ERROR_INTERNAL);
-    assert_eq!(unsafe { std::ffi::CStr::from_ptr(selp_message()) }, c"selp has a bug: 2 went wrong");
+    assert_eq!(
+        unsafe { std::ffi::CStr::from_ptr(selp_message()) },
+        c"selp has a bug: 2 went wrong"
+    );
 }

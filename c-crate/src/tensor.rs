@@ -57,7 +57,10 @@ impl DLDataType {
         };
         match types.iter().find(|dtype| 8 * dtype.size() == bits.into() && lanes == 1) {
             Some(&dtype) => Ok(dtype),
-            None => refuse!(SELP_ERROR_TYPE, "selp has no type of code {code}, {bits} bits and {lanes} lanes"),
+            None => refuse!(
+                SELP_ERROR_TYPE,
+                "selp has no type of code {code}, {bits} bits and {lanes} lanes"
+            ),
         }
     }
 }
@@ -107,9 +110,16 @@ impl Tensor {
                 CUDA_HOST | CUDA_MANAGED => {}
                 CPU if !selp.is_gpu() => {}
                 CUDA if self.place == device.place => {}
-                CPU => refuse!(SELP_ERROR_ARGUMENT, "it is on the host, and the call is for {selp}"),
-                CUDA => refuse!(SELP_ERROR_ARGUMENT, "it is on GPU {device_id}, and the call is for {selp}"),
-                _ => refuse!(SELP_ERROR_ARGUMENT, "selp cannot use the `device_type` {device_type}"),
+                CPU => {
+                    refuse!(SELP_ERROR_ARGUMENT, "it is on the host, and the call is for {selp}")
+                }
+                CUDA => refuse!(
+                    SELP_ERROR_ARGUMENT,
+                    "it is on GPU {device_id}, and the call is for {selp}"
+                ),
+                _ => {
+                    refuse!(SELP_ERROR_ARGUMENT, "selp cannot use the `device_type` {device_type}")
+                }
             }
             let strides = self.strides.as_deref();
             Ok(unsafe { Borrowed::new(selp, self.address, self.dtype, &self.shape, strides)? })

@@ -51,7 +51,8 @@ pub unsafe extern "C" fn selp_csv(
 ) -> selp_status {
     let print = |device: &selp_device| {
         let length = unsafe { place(length, "length")? }.write(0);
-        let (formula, csv) = unsafe { (reference(formula, "formula")?, read_sized(options, "options")?.csv()?) };
+        let (formula, csv) =
+            unsafe { (reference(formula, "formula")?, read_sized(options, "options")?.csv()?) };
         let values = unsafe { formula.values(device)? };
         let Some(text) = optional(text, |text| unsafe { borrow(text, device, "text") })? else {
             *length = csv.measure(&values)?;

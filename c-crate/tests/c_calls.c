@@ -143,10 +143,10 @@ static void nonsense_in_a_tensor_is_refused_and_writes_nothing(void) {
         bad.change;                                                                        \
         REFUSED(selp_eval(cpu, VALUES_OF(&bad), &ARRAY(NULL, &output), 1), status, words); \
     } while (0)
-    BAD_INPUT(data = NULL, ARGUMENT, "`data` is null");
+    BAD_INPUT(data = NULL, ARGUMENT, "input 0: `tensor`: `data` is null");
     BAD_INPUT(shape = NULL, ARGUMENT, "`shape` is null");
     BAD_INPUT(shape = (int64_t[]){-2}, SHAPE, "negative");
-    BAD_INPUT(shape = (int64_t[]){INT64_MAX}, SHAPE, "too many");
+    BAD_INPUT(shape = (int64_t[]){INT64_MAX}, SHAPE, "no memory");
     BAD_INPUT(strides = (int64_t[]){INT64_MIN}, SHAPE, "strides");
     BAD_INPUT(ndim = -1, SHAPE, "`ndim`");
     BAD_INPUT(byte_offset = 1, ARGUMENT, "aligned");

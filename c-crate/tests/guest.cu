@@ -83,7 +83,7 @@ static void text_and_gravity_stay_on_the_device(cudaStream_t stream) {
 static void host_memory_is_refused() {
     const std::vector<float> x(9);
     const auto gpu = selp::device::gpu();
-    EXPECT(failure_of([&] { gpu.stats({x.data(), 9}); }).find("cannot reach") != std::string::npos);
+    EXPECT(failure_of([&] { gpu.stats({x.data(), 9}); }).find("can reach") != std::string::npos);
     gpu.synchronize();
 }
 

@@ -109,7 +109,11 @@ fn text_case<T: Sample + Decimal>() -> Case {
         for ([x, ..], result) in operands.iter().zip(results) {
             let text = Vec::from_iter(result.iter().flat_map(|word| word.to_ne_bytes()));
             let text = String::from_utf8_lossy(&text);
-            assert_eq!(text.trim_end_matches('\0'), format!("{}!", decimal(get::<T>(x)).as_str()), "{what}");
+            assert_eq!(
+                text.trim_end_matches('\0'),
+                format!("{}!", decimal(get::<T>(x)).as_str()),
+                "{what}"
+            );
         }
     });
     let x = case.operand::<T>(0);
@@ -130,8 +134,16 @@ macro_rules! bins_case {
 
 fn cases() -> Vec<Case> {
     let texts = [
-        text_case::<u8>, text_case::<i8>, text_case::<u16>, text_case::<i16>, text_case::<u32>,
-        text_case::<i32>, text_case::<u64>, text_case::<i64>, text_case::<f32>, text_case::<f64>,
+        text_case::<u8>,
+        text_case::<i8>,
+        text_case::<u16>,
+        text_case::<i16>,
+        text_case::<u32>,
+        text_case::<i32>,
+        text_case::<u64>,
+        text_case::<i64>,
+        text_case::<f32>,
+        text_case::<f64>,
     ];
     let bins = [
         bins_case!(i8, i64, integer_scale, integer_slot::<i64>),
@@ -150,7 +162,8 @@ fn check(path: &str, cases: &[Case]) -> Result<(), Box<dyn Error>> {
     for (which, case) in (0u32..).zip(cases) {
         let operands = gpu.upload(case.operands.as_flattened().as_flattened())?;
         let mut results = gpu.zeros::<u64>(&[4 * LEN])?;
-        let arguments = [Argument::value(&which), Argument::input(&operands), Argument::output(&mut results)];
+        let arguments =
+            [Argument::value(&which), Argument::input(&operands), Argument::output(&mut results)];
         // SAFETY: each thread has three slots of operands, and one for its result.
         unsafe { kernel.launch(Grid::covering(LEN, 128), &arguments)? };
         (case.check)(&case.operands, results.download()?.as_chunks().0, &case.statement);
@@ -163,7 +176,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (cases, arguments) = (cases(), Vec::from_iter(std::env::args().skip(1)));
     match &arguments[..] {
         [mode, path] if mode == "source" => {
-            let line = |(which, case): (_, &Case)| format!("    case {which}: {}; break;\n", case.statement);
+            let line = |(which, case): (_, &Case)| {
+                format!("    case {which}: {}; break;\n", case.statement)
+            };
             let lines: String = cases.iter().enumerate().map(line).collect();
             Ok(fs::write(path, format!("{OPENING}{lines}    }}\n}}\n"))?)
         }

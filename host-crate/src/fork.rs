@@ -20,7 +20,8 @@ pub(crate) fn watch() {
             GENERATION.fetch_add(1, Ordering::Relaxed);
         }
         // A `Once` that is forked while it runs would never finish in the child.
-        static IS_WATCHING: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+        static IS_WATCHING: std::sync::atomic::AtomicBool =
+            std::sync::atomic::AtomicBool::new(false);
         if !IS_WATCHING.load(Ordering::Relaxed) && !IS_WATCHING.swap(true, Ordering::Relaxed) {
             // SAFETY: the handler only changes an atomic, which the child of a fork may do.
             unsafe { libc::pthread_atfork(None, None, Some(in_child)) };

@@ -6,7 +6,8 @@ use crate::{cuda_header, files, root};
 
 pub fn c_header() -> Result<String> {
     let folder = root().join("c-crate");
-    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).map_err(|why| anyhow!(why))?;
+    let config =
+        cbindgen::Config::from_file(folder.join("cbindgen.toml")).map_err(|why| anyhow!(why))?;
     let mut text = Vec::new();
     let builder = cbindgen::Builder::new().with_config(config).with_src(folder.join("src/lib.rs"));
     builder.generate()?.write(&mut text);
@@ -20,7 +21,8 @@ pub fn list(c_header: &str) -> Result<String> {
         ("selp.hpp", documented(&cpp_header)),
         ("selp.cuh", documented(&cuda_header::generate()?)),
     ];
-    let lines = headers.iter().flat_map(|(name, all)| all.iter().map(move |it| format!("{name}: {it}\n")));
+    let lines =
+        headers.iter().flat_map(|(name, all)| all.iter().map(move |it| format!("{name}: {it}\n")));
     Ok(lines.collect())
 }
 
@@ -35,7 +37,9 @@ fn c_declarations(header: &str) -> Vec<String> {
     for line in header.lines().map(str::trim).filter(|line| !line.starts_with("//")) {
         if line.starts_with("#define SELP_") && line != "#define SELP_H" {
             declarations.push(line.to_owned());
-        } else if let Some(name) = line.strip_prefix("typedef ").and_then(|it| it.strip_suffix(" {")) {
+        } else if let Some(name) =
+            line.strip_prefix("typedef ").and_then(|it| it.strip_suffix(" {"))
+        {
             owner = name.contains("selp_").then_some((name, 0));
         } else if line.starts_with('}') {
             owner = None;
@@ -61,7 +65,8 @@ fn documented(header: &str) -> Vec<String> {
             continue;
         }
         let ends = [" {", ";", " : "].into_iter().filter_map(|end| code.find(end));
-        let declaration = single_spaced(&code[..ends.min().unwrap_or(0)]).replace("SELP_DEVICE ", "");
+        let declaration =
+            single_spaced(&code[..ends.min().unwrap_or(0)]).replace("SELP_DEVICE ", "");
         if before.ends_with('\n') {
             class = declaration.rsplit(' ').next().unwrap_or_default().to_owned();
             declarations.push(declaration);

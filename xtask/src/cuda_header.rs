@@ -74,7 +74,8 @@ fn rows(table: &str) -> Vec<Row<'_>> {
         if let Some((role, rest)) = line.split_once(' ')
             && let Some((signature, _)) = rest.split_once(" = ")
             && let Some((name, _)) = signature.split_once('<')
-            && (role == "function" && name != "xor" || role == "operator" && OPERATORS.contains(&name))
+            && (role == "function" && name != "xor"
+                || role == "operator" && OPERATORS.contains(&name))
         {
             rows.push(Row { description: description.join(" "), signature });
         }
@@ -102,7 +103,8 @@ fn overloads(signature: &str, module: &Module) -> Result<Vec<Function>> {
                 "Complex<T>" => spelling(&format!("c{rust}")),
                 concrete => spelling(concrete),
             };
-            let operands = operands.iter().map(|&(name, generic)| Ok((spell(generic)?, name.into())));
+            let operands =
+                operands.iter().map(|&(name, generic)| Ok((spell(generic)?, name.into())));
             let (operands, result) = (operands.collect::<Result<_>>()?, Some(spell(result)?));
             functions.push(Function { name: name.into(), operands, result, body: body.clone() });
         }
@@ -131,7 +133,10 @@ fn internal_functions(module: &Module) -> Result<Vec<Function>> {
             let name = format!("even_bins_{step}_{sample}");
             let all = overloads(&format!("even_bins_{step}<T>{rest}"), module)?;
             let own = all.into_iter().find(|function| function.body.ends_with(&name));
-            functions.push(Function { name: name.clone(), ..own.with_context(|| format!("no {name}"))? });
+            functions.push(Function {
+                name: name.clone(),
+                ..own.with_context(|| format!("no {name}"))?
+            });
         }
     }
     Ok(functions)
@@ -157,18 +162,27 @@ impl Function {
         let mut inputs = Vec::new();
         for (spelling, operand) in operands {
             let (constraint, word, members) = registers(spelling);
-            inputs.extend(members.iter().map(|member| format!("\"{constraint}\"(({word}){operand}{member})")));
+            inputs.extend(
+                members.iter().map(|member| format!("\"{constraint}\"(({word}){operand}{member})")),
+            );
         }
         let count = body.text.matches("// selp.give").count();
-        let (takes, (constraint, word, members)) = (body.text.matches("// selp.take").count(), registers(result.unwrap_or("")));
-        ensure!(takes == inputs.len() && result.is_none_or(|_| count == members.len()), "{} does not fit `{name}`", body.name);
+        let (takes, (constraint, word, members)) =
+            (body.text.matches("// selp.take").count(), registers(result.unwrap_or("")));
+        ensure!(
+            takes == inputs.len() && result.is_none_or(|_| count == members.len()),
+            "{} does not fit `{name}`",
+            body.name
+        );
 
         let read = ptx::words(&body.text).filter(|word| word.starts_with("table_"));
         let read = Vec::from_iter(read.collect::<BTreeSet<_>>());
-        inputs.extend(read.iter().map(|table| format!("\"l\"({table}())")));
+        inputs.extend(read.iter().map(|table| format!("\"l\"(detail::{table}())")));
         tables.extend(read.iter().map(|&table| table.to_owned()));
 
-        let code = inline_ptx(&body.text, count, |table| read.iter().position(|&it| it == table).map(|nth| count + takes + nth))?;
+        let code = inline_ptx(&body.text, count, |table| {
+            read.iter().position(|&it| it == table).map(|nth| count + takes + nth)
+        })?;
         let words = Vec::from_iter((0..count).map(|nth| format!("out[{nth}]")));
         let outputs = Vec::from_iter(words.iter().map(|word| format!("\"={constraint}\"({word})")));
         let (result, value) = match result {
@@ -176,7 +190,8 @@ impl Function {
             Some(result) => (result.to_string(), format!("{{{}}}", words.join(", "))),
             None => (format!("words<{count}>"), format!("{{{{{}}}}}", words.join(", "))),
         };
-        let operands = Vec::from_iter(operands.iter().map(|(spelling, name)| format!("{spelling} {name}")));
+        let operands =
+            Vec::from_iter(operands.iter().map(|(spelling, name)| format!("{spelling} {name}")));
         let [operands, outputs, inputs] = [operands, outputs, inputs].map(|list| list.join(", "));
         Ok(format!(
             "SELP_DEVICE {result} {name}({operands}) {{\n    {word} out[{count}];\n    asm(\n{code}        \
@@ -186,7 +201,11 @@ impl Function {
 }
 
 /// A body's scope as string literals, in which `%0` and on are its results, and then its operands.
-fn inline_ptx(body: &str, results: usize, table_operand: impl Fn(&str) -> Option<usize>) -> Result<String> {
+fn inline_ptx(
+    body: &str,
+    results: usize,
+    table_operand: impl Fn(&str) -> Option<usize>,
+) -> Result<String> {
     let scope = &body[body.find('{').context("a body has no code")?..];
     // The compiler names the operands' registers as the body names its own, which would hide them.
     let scope = scope.replace('%', "selp_");
@@ -196,8 +215,12 @@ fn inline_ptx(body: &str, results: usize, table_operand: impl Fn(&str) -> Option
         let marker = line.strip_prefix("// selp.").map(|marker| marker.split(['.', ' ']));
         let line = match marker.map(Vec::from_iter).as_deref() {
             None => line.to_owned(),
-            Some(["take", width, register]) => format!("mov.{width} {register}, %{};", taken.next().unwrap_or(0)),
-            Some(["give", width, register]) => format!("mov.{width} %{}, {register};", given.next().unwrap_or(0)),
+            Some(["take", width, register]) => {
+                format!("mov.{width} {register}, %{};", taken.next().unwrap_or(0))
+            }
+            Some(["give", width, register]) => {
+                format!("mov.{width} %{}, {register};", given.next().unwrap_or(0))
+            }
             Some(_) => bail!("a body has the marker `{line}`"),
         };
         writeln!(code, "        \"{line}\\n\"")?;

@@ -16,7 +16,14 @@ pub struct Options {
 
 pub fn cargo_build(profile: &str) -> Command {
     let mut cargo = process::cargo();
-    cargo.args(["build", "--package=selp-c", "--features=selp-c/cuda", "--lib", "--profile", profile]);
+    cargo.args([
+        "build",
+        "--package=selp-c",
+        "--features=selp-c/cuda",
+        "--lib",
+        "--profile",
+        profile,
+    ]);
     cargo
 }
 
@@ -33,7 +40,9 @@ pub fn install(library: &Path, prefix: &Path) -> Result<()> {
     const LOADED_AS: &str = "libselp.so.0";
     files::copy(library, prefix.join("lib").join(LOADED_AS))?;
     #[cfg(unix)]
-    files::replace(&prefix.join("lib/libselp.so"), |link| std::os::unix::fs::symlink(LOADED_AS, link))?;
+    files::replace(&prefix.join("lib/libselp.so"), |link| {
+        std::os::unix::fs::symlink(LOADED_AS, link)
+    })?;
     files::write(prefix.join("include/selp.cuh"), cuda_header::generate()?)?;
     for (from, name, to) in [
         ("include", "selp.h", "include"),
@@ -43,7 +52,10 @@ pub fn install(library: &Path, prefix: &Path) -> Result<()> {
         ("install", "selp-config-version.cmake", "lib/cmake/selp"),
     ] {
         let text = files::read(root().join("c-crate").join(from).join(name))?;
-        files::write(prefix.join(to).join(name), text.replace("@VERSION@", env!("CARGO_PKG_VERSION")))?;
+        files::write(
+            prefix.join(to).join(name),
+            text.replace("@VERSION@", env!("CARGO_PKG_VERSION")),
+        )?;
     }
     Ok(())
 }

@@ -14,7 +14,10 @@ fn install(folder: &Path, profile: &str) -> Result<Vec<Value>> {
     let messages = process::cargo_messages(cargo.args(["--package=selp-stand-in", "--examples"]))?;
     install_c::install(&process::built_file(&messages, "selp_c")?, &folder.join("prefix"))?;
     for program in ["header-bits", "rust-speed"] {
-        files::copy(process::built_file(&messages, program)?, folder.join("prefix/bin").join(program))?;
+        files::copy(
+            process::built_file(&messages, program)?,
+            folder.join("prefix/bin").join(program),
+        )?;
     }
     Ok(messages)
 }
@@ -45,9 +48,13 @@ pub fn run() -> Result<()> {
     let jobs = std::thread::available_parallelism()?.to_string();
     process::run(Command::new("cmake").arg("--build").arg(&build).args(["--parallel", &jobs]))?;
     let chosen: &[&str] = if has_driver { &["--verbose"] } else { &["--label-exclude", "gpu"] };
-    process::run(Command::new("ctest").arg("--output-on-failure").args(chosen).current_dir(&build))?;
+    process::run(
+        Command::new("ctest").arg("--output-on-failure").args(chosen).current_dir(&build),
+    )?;
     if !has_driver {
-        println!("The CUDA examples and selp.cuh compile. They did not run: there is no NVIDIA driver.");
+        println!(
+            "The CUDA examples and selp.cuh compile. They did not run: there is no NVIDIA driver."
+        );
     }
     Ok(())
 }

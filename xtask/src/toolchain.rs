@@ -95,8 +95,18 @@ pub fn installed_toolkit() -> Option<PathBuf> {
 /// conda-forge's packages for compiling and linking with nvcc and NVRTC, and DLPack's own header.
 fn compiler_packages() -> Vec<String> {
     let platform = if std::env::consts::ARCH == "x86_64" { "64" } else { std::env::consts::ARCH };
-    let tools = ["nvcc-tools", "nvcc-impl", "nvvm-tools", "nvvm-impl", "crt-tools", "cudart", "nvrtc", "nvrtc-dev"];
-    let for_platform = ["nvcc-dev", "crt-dev", "cccl", "cudart", "cudart-dev", "cudart-static"];
+    let tools = [
+        "nvcc-tools",
+        "nvcc-impl",
+        "nvvm-tools",
+        "nvvm-impl",
+        "crt-tools",
+        "cudart",
+        "nvrtc",
+        "nvrtc-dev",
+    ];
+    let for_platform =
+        ["nvcc-dev", "crt-dev", "nvvm-dev", "cccl", "cudart", "cudart-dev", "cudart-static"];
     let for_platform = for_platform.map(|name| format!("{name}_linux-{platform}"));
     let names = tools.map(str::to_owned).into_iter().chain(for_platform);
     names.map(|name| format!("cuda-{name}={CUDA_VERSION}")).chain(["dlpack".into()]).collect()
@@ -125,7 +135,8 @@ pub fn setup() -> Result<()> {
         }
     }
     // `ptxas` comes with an nvcc that lacks the rest of its toolkit, and would hide the machine's.
-    let hides_toolkit = installed().join("bin/nvcc").exists() || packages.iter().any(|it| it.contains("nvcc"));
+    let hides_toolkit =
+        installed().join("bin/nvcc").exists() || packages.iter().any(|it| it.contains("nvcc"));
     if installed_toolkit().is_none() && (hides_toolkit || cuda_program("nvcc").is_err()) {
         packages.extend(compiler_packages());
     }

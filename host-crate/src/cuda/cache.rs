@@ -1,6 +1,6 @@
 //! The kernels that were used last.
 
-use std::hash::Hasher;
+use std::hash::{Hash, Hasher};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 

@@ -46,8 +46,12 @@ impl Code {
         };
         expect_unforked(ErrorKind::DeviceLost, doing)?;
         if let Some(why) = loader::failure() {
-            let fault = if kind == ErrorKind::NoDevice { "is not installed" } else { "does not load" };
-            return Err(Error::new(kind, format!("cannot {doing}: the NVIDIA driver {fault} ({why})")));
+            let fault =
+                if kind == ErrorKind::NoDevice { "is not installed" } else { "does not load" };
+            return Err(Error::new(
+                kind,
+                format!("cannot {doing}: the NVIDIA driver {fault} ({why})"),
+            ));
         }
         let (cause, code, advice) = (self.describe(), self.0, self.advice());
         Err(Error::new(kind, format!("cannot {doing}: {cause} (CUDA error {code}){advice}")))
@@ -65,7 +69,9 @@ impl Code {
             }
             Self::UNSUPPORTED_PTX_VERSION => "; update the driver",
             Self::SYSTEM_DRIVER_MISMATCH => "; if the driver was just updated, restart the machine",
-            Self::NOT_INITIALIZED => "; CUDA does not start in a process that was forked after using it",
+            Self::NOT_INITIALIZED => {
+                "; CUDA does not start in a process that was forked after using it"
+            }
             Self::MPS_CLIENT_TERMINATED => {
                 "; the MPS server has ended this client, so restart the process to use the GPU again"
             }

@@ -21,7 +21,8 @@ impl Context {
         // The first retain starts the context, and can fail with codes that cust does not know.
         // SAFETY: the retain is matched by a release, after cust has taken its own.
         unsafe {
-            driver::cuDevicePrimaryCtxRetain(&mut null_mut(), card.as_raw()).check("open the GPU")?;
+            driver::cuDevicePrimaryCtxRetain(&mut null_mut(), card.as_raw())
+                .check("open the GPU")?;
             let primary = cust::context::Context::new(card).map_err(from_cust);
             driver::cuDevicePrimaryCtxRelease_v2(card.as_raw()).check("open the GPU")?;
             Ok(Self { card, primary: primary? })

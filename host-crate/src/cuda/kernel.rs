@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::driver;
 use super::module::Module;
 use super::queue::Queue;
-use crate::error::fail;
 use crate::Result;
+use crate::error::fail;
 
 /// An embedded module, named after its one kernel.
 #[derive(Clone, Copy)]

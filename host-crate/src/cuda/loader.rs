@@ -40,7 +40,8 @@ fn load() -> Result<&'static Library, Code> {
         library.map_err(|error| error.source().unwrap_or(&error).to_string())
     });
     // The system's loader names a file by its path once it has found it.
-    let code = |why: &String| if why.starts_with('/') { Code::BROKEN_LIBRARY } else { Code::NO_DEVICE };
+    let code =
+        |why: &String| if why.starts_with('/') { Code::BROKEN_LIBRARY } else { Code::NO_DEVICE };
     loaded.as_ref().map_err(code)
 }
 
@@ -91,6 +92,7 @@ macro_rules! jump {
 /// so that a program may define its own. Rust has an attribute for neither.
 macro_rules! forward {
     ($($visibility:vis fn $name:ident($($parameter:ident: $type:ty),* $(,)?) -> Code;)*) => {
+        #[allow(dead_code, reason = "only cust calls some")]
         unsafe extern "C" {
             $($visibility fn $name($($parameter: $type),*) -> Code;)*
         }

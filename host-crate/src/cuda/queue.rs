@@ -74,7 +74,10 @@ impl Queue {
     pub(super) fn bind_outside_capture(&self, step: &str) -> Result<CUstream> {
         let stream = self.bind()?;
         if self.is_capturing() {
-            fail!(Argument, "a CUDA graph is being captured, and cannot hold this call, which {step}");
+            fail!(
+                Argument,
+                "a CUDA graph is being captured, and cannot hold this call, which {step}"
+            );
         }
         Ok(stream)
     }

@@ -31,7 +31,8 @@ impl Shared {
         // Making the context makes it current.
         let (context, limits) = (Arc::new(Context::new(card)?), Limits::of(card)?);
         let pool = limits.has_memory_pools.then(|| Pool::new(&context, &limits)).transpose()?;
-        let shared = Arc::new(Self { context, pool, modules: Cache::new(), kept: Mutex::default() });
+        let shared =
+            Arc::new(Self { context, pool, modules: Cache::new(), kept: Mutex::default() });
         open.push((card, Arc::downgrade(&shared)));
         Ok(shared)
     }

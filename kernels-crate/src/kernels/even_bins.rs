@@ -65,7 +65,7 @@ pub fn integer_slot<T: Integer + Number + Ordered>(
     slot(place, edge, has_reached, closed & (x == hi), bins)
 }
 
-/// Half of the bins for each unit, as a [`boundary`] is doubled.
+/// Half of the bins for each unit, as a boundary is doubled.
 #[inline(always)]
 pub fn real_scale<T: Real + Number>(bins: u32, lo: f64, hi: f64) -> f64 {
     let largest = select(size_of::<T>() == 4, cast(T::MAX), LARGEST_LIMIT);
@@ -108,7 +108,12 @@ pub fn estimated_slot<T: Real + Number>(
     closed: bool,
     scale: f64,
 ) -> u32 {
-    let (slot, is_sure) = real_slot(x, (bins, lo, hi, closed, scale), #[inline(always)] |_| false);
+    let (slot, is_sure) = real_slot(
+        x,
+        (bins, lo, hi, closed, scale),
+        #[inline(always)]
+        |_| false,
+    );
     select(is_sure, slot, UNSURE)
 }
 
@@ -122,12 +127,24 @@ pub fn exact_slot<T: Real<Bits: Number> + Number>(
     closed: bool,
     scale: f64,
 ) -> u32 {
-    real_slot(x, (bins, lo, hi, closed, scale), #[inline(always)] |edge| has_reached(x, edge, bins, lo, hi)).0
+    real_slot(
+        x,
+        (bins, lo, hi, closed, scale),
+        #[inline(always)]
+        |edge| has_reached(x, edge, bins, lo, hi),
+    )
+    .0
 }
 
 /// Whether `x` is not below the rounded value of `((bins - edge) * lo + edge * hi) / bins`.
 #[inline(always)]
-fn has_reached<T: Real<Bits: Number> + Number>(x: T, edge: u32, bins: u32, lo: f64, hi: f64) -> bool {
+fn has_reached<T: Real<Bits: Number> + Number>(
+    x: T,
+    edge: u32,
+    bins: u32,
+    lo: f64,
+    hi: f64,
+) -> bool {
     // A product with a whole number loses nothing to underflow, so its two parts are exact.
     let product = |whole: f64, real: f64| [whole * real, fma(whole, real, -(whole * real))];
     let ((base, gap), bins, edge) = (boundary(x), f64::from(bins), f64::from(edge));
@@ -142,17 +159,26 @@ fn has_reached<T: Real<Bits: Number> + Number>(x: T, edge: u32, bins: u32, lo: f
 /// bits do not overlap, from the least to the greatest (Shewchuk's expansion).
 #[inline(always)]
 fn leading_part<const N: usize>(mut parts: [f64; N]) -> f64 {
-    unroll::<N>(#[inline(always)] |new| {
-        unroll::<N>(#[inline(always)] |old| {
-            if old < new {
-                let (a, b) = (parts[new], parts[old]);
-                let (sum, b_in_sum) = (a + b, a + b - a);
-                (parts[new], parts[old]) = (sum, (a - (sum - b_in_sum)) + (b - b_in_sum));
-            }
-        });
-    });
+    unroll::<N>(
+        #[inline(always)]
+        |new| {
+            unroll::<N>(
+                #[inline(always)]
+                |old| {
+                    if old < new {
+                        let (a, b) = (parts[new], parts[old]);
+                        let (sum, b_in_sum) = (a + b, a + b - a);
+                        (parts[new], parts[old]) = (sum, (a - (sum - b_in_sum)) + (b - b_in_sum));
+                    }
+                },
+            );
+        },
+    );
     let mut leading = 0.0;
-    unroll::<N>(#[inline(always)] |nth| leading = select(parts[nth] != 0.0, parts[nth], leading));
+    unroll::<N>(
+        #[inline(always)]
+        |nth| leading = select(parts[nth] != 0.0, parts[nth], leading),
+    );
     leading
 }
 

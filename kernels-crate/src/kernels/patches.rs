@@ -130,24 +130,30 @@ impl Patches {
 /// and then one for each tile.
 #[inline(always)]
 pub unsafe fn store(patches: Patches, formula: impl Effects) {
-    let threads = u64::from(block_size());
+    let tile = block_index().checked_sub(patches.border_blocks);
     // One loop takes the border, or the lanes of a patch that needs the repair.
-    let (patch, mut nth, end, step) = match block_index().checked_sub(patches.border_blocks) {
+    let (first, count, step) = match tile {
         Some(tile) => {
             // SAFETY: the patch is inside the covered box.
             let failed = patches.first(tile).filter(|&first| !unsafe { formula.attempt(first) });
             let Some(first) = failed else { return };
-            (Some(first), 0, u64::from(patches.patch_rows * patches.patch_columns), 1)
+            (first, u64::from(patches.patch_rows * patches.patch_columns), 1)
         }
         None => {
+            let threads = u64::from(block_size());
             let first = u64::from(block_index()) * threads + u64::from(thread_index());
-            (None, first, patches.border_len(), u64::from(patches.border_blocks) * threads)
+            let count = patches.border_len().saturating_sub(first);
+            (first, count, u64::from(patches.border_blocks) * threads)
         }
     };
-    while nth < end {
-        let in_patch = |first| first + patches.lane_offset(nth as u32);
+    let mut nth = 0;
+    while nth < count {
+        let index = match tile {
+            Some(_) => first + patches.lane_offset(nth as u32),
+            None => patches.border_index(first + nth),
+        };
         // SAFETY: the patch and the border are inside the shape.
-        unsafe { formula.one(patch.map_or_else(|| patches.border_index(nth), in_patch)) };
+        unsafe { formula.one(index) };
         nth += step;
     }
 }
@@ -156,7 +162,8 @@ for_ptx_build! {
     crate::device::entry::entry_point!(
         "store_patches",
         threads = THREADS,
-        blocks = 0,
+        // Left to choose, the assembler spills the slope on a T4 to make room for a fourth.
+        blocks = 3,
         |patches: Patches| store(patches, super::pasted::Pasted)
     );
 }

@@ -16,7 +16,8 @@ use crate::{assert_computed, assert_fails};
 type Handle = *mut c_void;
 
 // SAFETY: the driver's initialisers have no preconditions.
-static DRIVER: LazyLock<Library> = LazyLock::new(|| unsafe { Library::new("libcuda.so.1").unwrap() });
+static DRIVER: LazyLock<Library> =
+    LazyLock::new(|| unsafe { Library::new("libcuda.so.1").unwrap() });
 
 /// Calls the driver as the host program would, apart from selp.
 macro_rules! driver {

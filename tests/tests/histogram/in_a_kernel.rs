@@ -15,7 +15,8 @@ fn check_reals<T: Sample + Real<Bits: Number> + Number>() {
     let near = limits.iter().step_by(9).flat_map(|&lo| {
         [[lo, lo.next_up()], [lo, lo + lo.abs() * 1e-6], [lo, lo + lo.abs() * 1e-14]]
     });
-    let ranges = limits.as_chunks().0.iter().copied().chain(near).chain([[0.9, 1.0], [-1.0, 1e-40]]);
+    let ranges =
+        limits.as_chunks().0.iter().copied().chain(near).chain([[0.9, 1.0], [-1.0, 1e-40]]);
     let (mut checked, mut repaired) = (0, 0);
     for (nth, [a, b]) in ranges.enumerate() {
         let (lo, hi, count, closed) = (a.min(b), a.max(b), COUNTS[nth % 6], nth % 5 == 0);
@@ -27,7 +28,9 @@ fn check_reals<T: Sample + Real<Bits: Number> + Number>() {
         let edges = Bins::even(count as usize, lo..hi).unwrap();
         let edges: Vec<T> = edges.edges(T::DTYPE).map(|edge| cast(real(edge))).collect();
         let around = |&edge| [nextafter(edge, -T::INFINITY), edge, nextafter(edge, T::INFINITY)];
-        for x in edges.iter().step_by(1 + count as usize / 40).flat_map(around).chain(samples(30, 3)) {
+        for x in
+            edges.iter().step_by(1 + count as usize / 40).flat_map(around).chain(samples(30, 3))
+        {
             let (expected, case) = (slot(x, &edges, closed) as u32, (x, count, lo, hi, closed));
             assert_eq!(exact_slot(x, count, lo, hi, closed, scale), expected, "{case:?}");
             let estimate = estimated_slot(x, count, lo, hi, closed, scale);
