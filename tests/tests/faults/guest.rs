@@ -38,13 +38,13 @@ fn current_context() -> Handle {
 }
 
 /// The graph of what `work` queues, as a function that launches it.
-fn captured(gpu: &Device, work: impl FnOnce() -> Result<()>) -> Result<impl Fn() + use<>> {
+fn captured(gpu: &Device, work: impl FnOnce() -> Result<()>) -> Result<Box<dyn Fn()>> {
     let (stream, mut graph, mut executable) = (interop::stream(gpu)?, null_mut(), null_mut());
     driver!(cuStreamBeginCapture_v2(stream => Handle, 0 => u32));
     work()?;
     driver!(cuStreamEndCapture(stream => Handle, &mut graph => &mut Handle));
     driver!(cuGraphInstantiateWithFlags(&mut executable => &mut Handle, graph => Handle, 0 => u64));
-    Ok(move || driver!(cuGraphLaunch(executable => Handle, stream => Handle)))
+    Ok(Box::new(move || driver!(cuGraphLaunch(executable => Handle, stream => Handle))))
 }
 
 fn on_default_stream() -> Result<Device> {
@@ -134,7 +134,7 @@ fn what_a_graph_cannot_hold_says_why_and_spoils_nothing() -> Result<()> {
         assert_fails(x.update(|x| x.exp()), kind, "run it once before the capture");
         assert_fails((&x + 1.0).eval(), kind, "allocates GPU memory");
         assert_fails(x.download(), kind, "waits for a copy to the host");
-        assert_fails(x.copy_from(&[0.0]), kind, "waits for a copy from the host");
+        assert_fails(x.view_mut().copy_from(&[0.0]), kind, "waits for a copy from the host");
         assert_fails(x.sum(), kind, "a CUDA graph is being captured");
         assert_fails(gpu.synchronize(), kind, "waits for the GPU");
         drop((spare, pinned, elsewhere, other));
