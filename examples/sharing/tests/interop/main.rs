@@ -7,6 +7,7 @@ mod handles;
 mod kernels;
 mod with_cudarc;
 mod with_cust;
+mod without_toolkit;
 
 use std::ffi::c_void;
 use std::time::Duration;
