@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <selp.hpp>
+#include <thread>
 
 #include "../../examples/cpp/common.cuh"
 #include "expect.h"
@@ -29,24 +30,27 @@ template <class Work> static std::string failure_of(Work work) {
     return "";
 }
 
+static void calls_leave_current(CUcontext context, const device_array<float> &x) {
+    {
+        const auto gpu = selp::device::gpu();
+        selp::histogram histogram(gpu, {selp::bins(2, 0, 4)});
+        histogram.add({x.data, 2});
+        EXPECT(histogram.counts() == std::vector<std::uint64_t>{1, 1});
+        EXPECT(gpu.stats({x.data, 2}).mean == 1.5 && current_context() == context);
+    }
+    EXPECT(current_context() == context);
+}
+
 static void no_call_changes_the_context() {
     const device_array<float> x({1.0f, 2.0f});
     const CUcontext primary = current_context();
     CUcontext own;
     driver("cuCtxCreate_v2", &own, 0u, CUdevice(0));
-    for (CUcontext context : {own, CUcontext()}) {
-        driver("cuCtxSetCurrent", context);
-        {
-            const auto gpu = selp::device::gpu();
-            selp::histogram histogram(gpu, {selp::bins(2, 0, 4)});
-            histogram.add({x.data, 2});
-            EXPECT(histogram.counts() == std::vector<std::uint64_t>{1, 1});
-            EXPECT(gpu.stats({x.data, 2}).mean == 1.5 && current_context() == context);
-        }
-        EXPECT(current_context() == context);
-    }
+    calls_leave_current(own, x);
     driver("cuCtxDestroy_v2", own);
     driver("cuCtxSetCurrent", primary);
+    // A new thread has no context.
+    std::thread([&] { calls_leave_current(nullptr, x); }).join();
 }
 
 static void a_graph_replays_a_call(cudaStream_t stream) {

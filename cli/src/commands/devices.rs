@@ -24,8 +24,10 @@ pub fn run(choice: DeviceChoice) -> Result<()> {
     }
     if !cfg!(feature = "cuda") {
         report::note("this build runs on the CPU only: GPUs need `--features cuda`");
-    } else if gpus.is_empty() {
-        report::note("the NVIDIA driver sees no GPU");
+    } else if gpus.is_empty()
+        && let Err(why) = Device::gpu(0)
+    {
+        report::note(why);
     }
     suggest_gpu_build();
     Ok(())

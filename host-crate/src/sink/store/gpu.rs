@@ -16,8 +16,10 @@ const MOST_LANES: usize = 16;
 /// Costly operations in `f32` gain up to a tenth from this many lanes, which share a thread's start
 /// and its wait for memory. In `f64` the registers run out first.
 const HEAVY_LANES: usize = 8;
-/// A longer formula gains 3%, and takes half as long again to assemble.
+/// A longer formula, or one that reads more, gains 3% at most and takes half as long again to
+/// assemble.
 const MOST_OPERATIONS_WIDENED: usize = 20;
+const MOST_BYTES_WIDENED: usize = 8;
 /// From this many operations on, smaller blocks overlap their loads and arithmetic better.
 const LONG_FORMULA: usize = 24;
 
@@ -25,7 +27,8 @@ fn sink(job: &Job) -> Sink {
     let part = if job.axes.len() == 1 { job.plan.fastest() } else { &job.plan.general };
     let Cost { loaded_bytes, widest, operations, costly, .. } = part.cost();
     let wanted = BYTES_IN_FLIGHT.div_ceil(loaded_bytes.max(1)).next_power_of_two().max(16 / widest);
-    let is_heavy = costly >= 2 && operations <= MOST_OPERATIONS_WIDENED && widest == 4;
+    let is_small = operations <= MOST_OPERATIONS_WIDENED && loaded_bytes <= MOST_BYTES_WIDENED;
+    let is_heavy = costly >= 2 && is_small && widest == 4;
     let wanted = if is_heavy { wanted.max(HEAVY_LANES) } else { wanted };
     let affordable = 1 << (MOST_COPIES / operations.max(1)).max(1).ilog2();
     let lanes = wanted.min(affordable).min(MOST_LANES) as u32;
