@@ -10,8 +10,8 @@ use crate::{Result, lock};
 /// Pinned for every GPU, not only the one that asked.
 const PORTABLE: c_uint = 1;
 
-/// Room for the states of more blocks than any GPU runs at once.
-pub(crate) const RESULT_BUFFER_BYTES: usize = 256 << 10;
+/// Room for the results of more blocks than any GPU runs at once.
+pub(crate) const RESULT_BUFFER_BYTES: usize = 1 << 20;
 
 pub(crate) struct Pinned {
     queue: Arc<Queue>,

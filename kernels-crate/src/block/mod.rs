@@ -1,5 +1,7 @@
 //! What the threads of a block do together.
 
+#[doc(hidden)]
+pub mod digits;
 pub mod histogram;
 pub mod pairs;
 pub mod reduce;

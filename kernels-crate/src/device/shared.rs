@@ -95,6 +95,24 @@ impl<T: Copy> Shared<T> {
 }
 
 impl Shared<u32> {
+    /// Adds atomically, wrapping, as one predicated instruction.
+    ///
+    /// # Safety
+    /// As for [`fetch_add`](Self::fetch_add).
+    #[inline(always)]
+    pub(crate) unsafe fn add_unless_zero(self, amount: u32) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            #[cfg(target_arch = "nvptx64")]
+            core::arch::asm!(
+                "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; @p red.shared.add.u32 [{0}], {1}; }}",
+                in(reg32) self.address, in(reg32) amount, options(nostack),
+            );
+            #[cfg(not(target_arch = "nvptx64"))]
+            self.fetch_add(amount);
+        }
+    }
+
     /// Writes `value` if `condition` holds, as one predicated instruction.
     ///
     /// # Safety

@@ -32,6 +32,8 @@ instructions! {
     fn leading_zeros_64(x: u64 = reg64) -> u32 = reg32 { "clz.b64 {}, {};", x.leading_zeros() }
     /// `a + b`, in the order in which it is written. A chain that rust-cuda regroups spills.
     fn add_in_turn(a: u64 = reg64, b: u64 = reg64) -> u64 = reg64 { "add.u64 {}, {}, {};", a.wrapping_add(b) }
+    /// `x`, which the compiler cannot see through. A loop that counts with it is not unrolled.
+    fn opaque(x: u32 = reg32) -> u32 = reg32 { "mov.b32 {}, {};", x }
     /// The high half of the 128-bit product.
     fn mul_high(a: u64 = reg64, b: u64 = reg64) -> u64 = reg64 {
         "mul.hi.u64 {}, {}, {};", ((u128::from(a) * u128::from(b)) >> 64) as u64

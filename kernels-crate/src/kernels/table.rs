@@ -281,7 +281,7 @@ macro_rules! operations {
                 x: T, slot: u32, edges: u32, bins: u32
             ) -> u32 = steps::searched_slot;
             internal channel_of<T: [u64]>(index: T, channels: u32) -> u32 = steps::channel_of;
-            internal exponent_slot<T: [f64]>(weight: T) -> u32 = steps::exponent_slot;
+            internal position_slot<T: [f64]>(weight: T) -> u32 = scalar::sums::position;
             internal place_slot<T: [u32]>(slot: T, stride: T, offset: T) -> T = steps::place;
 
             // Short bodies. Each has the bits of its operation wherever the condition after it holds.

@@ -5,6 +5,7 @@ use core::ops::{Add, Mul, Neg, Sub};
 use nalgebra::Complex;
 
 use super::layout::{Layout, number};
+use super::sums::AllDigits;
 use super::{Arithmetic, Element, Real, math, select};
 
 /// A [`Real`], or a [`Complex`] of one.
@@ -20,6 +21,10 @@ pub trait Field:
 {
     /// The type of the real and imaginary parts.
     type Part: Real;
+    /// What an [`ExactSum`](super::ExactSum) is made of: for each part, two counts of infinities,
+    /// and the digits for 2⁶⁴ terms.
+    #[doc(hidden)]
+    type SumDigits: AllDigits;
 
     #[doc(hidden)]
     fn into_parts(self) -> Complex<Self::Part>;
@@ -29,9 +34,10 @@ pub trait Field:
 }
 
 macro_rules! real_fields {
-    ($($type:ty)*) => {$(
+    ($($type:ty: $digits:literal),*) => {$(
         impl Field for $type {
             type Part = Self;
+            type SumDigits = [i64; 2 + $digits];
 
             #[inline(always)]
             fn into_parts(self) -> Complex<Self> {
@@ -44,10 +50,11 @@ macro_rules! real_fields {
         }
     )*};
 }
-real_fields!(f32 f64);
+real_fields!(f32: 10, f64: 68);
 
 impl<T: Real> Field for Complex<T> {
     type Part = T;
+    type SumDigits = [T::SumDigits; 2];
 
     #[inline(always)]
     fn into_parts(self) -> Self {

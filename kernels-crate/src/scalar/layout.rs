@@ -3,11 +3,15 @@
 //! Integer work is done on the 32-bit word that holds the sign and the exponent: a GPU has no
 //! wider integer unit, and AVX2 can neither convert wider lanes nor shift them with their sign.
 
+use super::sums::AllDigits;
 use super::{Real, select};
 use crate::device::arithmetic;
 
 /// The format of a real type, and its single instructions. Nothing outside the crate can name it.
 pub trait Layout: Copy {
+    /// The digits for the exact sum of 2⁶⁴ squares.
+    type SquareDigits: AllDigits;
+
     const IS_SINGLE: bool;
     const FRACTION_BITS: i32;
     const EXPONENT_BIAS: i32;
@@ -40,8 +44,10 @@ pub trait Layout: Copy {
 }
 
 macro_rules! layout {
-    ($type:ident, $bits:ident, $own_list:tt, $($name:ident($($operand:ident),*) = $instruction:ident),*) => {
+    ($type:ident, $bits:ident, $own_list:tt, $square_digits:literal, $($name:ident($($operand:ident),*) = $instruction:ident),*) => {
         impl Layout for $type {
+            type SquareDigits = [i64; $square_digits];
+
             const IS_SINGLE: bool = $bits::BITS == 32;
             const FRACTION_BITS: i32 = $type::MANTISSA_DIGITS as i32 - 1;
             const EXPONENT_BIAS: i32 = $type::MAX_EXP - 1;
@@ -76,7 +82,7 @@ macro_rules! layout {
     };
 }
 layout! {
-    f32, u32, 0,
+    f32, u32, 0, 20,
     fused(a, b, c) = fma_f32, negated(x) = negated_f32,
     magnitude(x) = abs_f32, square_root(x) = sqrt_f32,
     whole_below(x) = floor_f32, whole_above(x) = ceil_f32,
@@ -85,7 +91,7 @@ layout! {
     with_log_limits(logarithm, x) = with_log_limits_f32
 }
 layout! {
-    f64, u64, 1,
+    f64, u64, 1, 133,
     fused(a, b, c) = fma_f64, negated(x) = negated_f64,
     magnitude(x) = abs_f64, square_root(x) = sqrt_f64,
     whole_below(x) = floor_f64, whole_above(x) = ceil_f64,

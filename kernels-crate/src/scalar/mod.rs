@@ -1,5 +1,6 @@
 //! Pure functions of values. None branches on its operands, and each gives the same bits on CPU
-//! and GPU, any NaN counting as NaN. Only the rules of [`gravity`] may differ in their last bits.
+//! and GPU, any NaN counting as NaN. Only the rules of [`gravity`] may differ in their last bits,
+//! and only an [`ExactSum`] branches.
 //!
 //! ```
 //! use selp_kernels::scalar::{Real, div_or_zero, ln, select};
@@ -60,6 +61,8 @@ pub use order::{Ordered, clamp, ge, gt, le, lt, max, min, nanmax, nanmin};
 pub use real::{Real, ceil, complex, copysign, floor, fma, round, sign, trunc};
 #[doc(hidden)]
 pub use real::{minus_product, product_minus};
+#[doc(inline)]
+pub use sums::ExactSum;
 pub use zero_safe::{
     ZeroSafe, div_or_zero, div_or_zero_within, mul_or_zero, nan_to_num, recip_or_zero,
     recip_or_zero_within, rsqrt_or_zero, xlogy,

@@ -1,7 +1,5 @@
 //! Results on the host.
 
-use std::ops::AddAssign;
-
 use super::Bins;
 
 /// The number of samples in each bin, or with `C = f64` their weight. Every sample is in a bin or
@@ -41,26 +39,22 @@ pub struct Counts2d<C = u64> {
     pub missing: C,
 }
 
-impl<C> Counts2d<C> {
-    /// `convert` comes after the adding, so that it rounds a tally once.
-    pub(super) fn from_slots<S>(slots: &[S], y: &Bins, convert: impl Fn(S) -> C) -> Self
-    where
-        S: AddAssign + Copy + Default,
-    {
+impl Counts2d {
+    pub(super) fn from_slots(slots: &[u64], y: &Bins) -> Self {
         let columns = y.slots() as usize;
         let rows = slots.len() / columns;
-        let (mut bins, mut outside, mut missing) = (Vec::new(), S::default(), S::default());
+        let (mut bins, mut outside, mut missing) = (Vec::new(), 0, 0);
         for (row, slots) in slots.chunks(columns).enumerate() {
             for (column, &count) in slots.iter().enumerate() {
                 if row == rows - 1 || column == columns - 1 {
                     missing += count;
                 } else if (1..rows - 2).contains(&row) && (1..columns - 2).contains(&column) {
-                    bins.push(convert(count));
+                    bins.push(count);
                 } else {
                     outside += count;
                 }
             }
         }
-        Self { bins, outside: convert(outside), missing: convert(missing) }
+        Self { bins, outside, missing }
     }
 }

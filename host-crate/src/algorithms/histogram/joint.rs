@@ -79,7 +79,7 @@ impl Histogram2d {
 
     /// The counts. It waits for the GPU.
     pub fn download(&self) -> Result<Counts2d> {
-        Ok(Counts2d::from_slots(&self.totals.counts.download()?, &self.axes[1], |count| count))
+        Ok(Counts2d::from_slots(&self.totals.counts.download()?, &self.axes[1]))
     }
 }
 
@@ -92,7 +92,7 @@ pub(super) fn slots([x, y]: [&Bins; 2]) -> Result<u32> {
     Ok(x.slots() * y.slots())
 }
 
-pub(super) fn slot(x: &Checked, y: &Expr<'_>, axes: [&Bins; 2]) -> Result<Node> {
+fn slot(x: &Checked, y: &Expr<'_>, axes: [&Bins; 2]) -> Result<Node> {
     let (row, column) = (x.slot(&x.values, axes[0])?, x.slot(&numbers(y)?, axes[1])?);
     Ok(Node::apply(&table::place_slot, [&row, &Node::scalar(Raw::of(axes[1].slots())), &column]))
 }

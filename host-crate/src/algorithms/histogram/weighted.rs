@@ -1,7 +1,7 @@
-//! Sums of weights. One pass finds the largest weight's exponent, and a second adds the weights
-//! as integers on that scale, so the sums do not depend on the order of adding.
+//! Sums of weights. One pass finds the range of the weights' exponents, and a second adds them to
+//! exact sums that have just the digits for that range.
 
-use selp_kernels::scalar::bins::fixed::WEIGHT_BITS;
+use selp_kernels::scalar::sums::{POSITIONS, SumTable};
 
 use super::samples::{Checked, numbers};
 use super::{Bins, Counts, Counts2d, Samples, joint};
@@ -12,16 +12,12 @@ use crate::sink::slots::{count_rows, weigh};
 use crate::value::Raw;
 use crate::{DType, Expr, Formula, Kind, Result};
 
-/// The values of an `f64`'s exponent. The last is that of the infinities and NaN.
-const EXPONENTS: u32 = 2048;
-
 impl<'a> Samples<'a> {
-    /// The sum of the weights of the samples in each bin. It reads the weights twice, and waits for
-    /// the GPU.
+    /// The sum of the weights of the samples in each bin. It reads the weights at least twice, and
+    /// waits for the GPU.
     ///
-    /// Each weight is taken as an `f64`, and rounded by at most 2⁻⁸⁶ of the largest weight's
-    /// magnitude. The adding is exact, and each sum is rounded once. So the sums are the same in
-    /// every run, and on every device.
+    /// Each weight is taken as an `f64`, and each sum is the exact one, rounded once. So the sums are
+    /// the same in every run, and on every device.
     ///
     /// A sample whose weight is nodata is left out. A weight that is NaN or infinite is an error.
     ///
@@ -30,7 +26,7 @@ impl<'a> Samples<'a> {
     /// use selp::prelude::*;
     ///
     /// let device = Device::auto()?;
-    /// let (x, mass) = (device.upload(&[1u8, 1, 1, 9])?, device.upload(&[1e20, 1.0, -1e20, 2.5])?);
+    /// let (x, mass) = (device.upload(&[1u8, 1, 1, 9])?, device.upload(&[1e300, 1.0, -1e300, 2.5])?);
     /// let sums = Samples::new(&x).weigh(&mass, &Bins::even(2, 0..10)?)?;
     /// assert_eq!(sums.bins, [1.0, 2.5]);
     /// # Ok::<(), selp::Error>(())
@@ -39,8 +35,7 @@ impl<'a> Samples<'a> {
         let weights = weights.expr().into_any();
         let samples = self.check(&[&weights])?;
         let slot = samples.slot(&samples.values, bins)?;
-        let (sums, scale) = sums(samples, &weights, slot, bins.slots())?;
-        Ok(Counts::from_slots(sums.into_iter().map(|sum| scale.undo(sum)).collect()))
+        Ok(Counts::from_slots(sums(samples, &weights, slot, bins.slots())?))
     }
 
     /// As [`weigh`](Self::weigh), for the pairs of these samples and `y`, with the bins of each.
@@ -51,54 +46,60 @@ impl<'a> Samples<'a> {
         bins: [&Bins; 2],
     ) -> Result<Counts2d<f64>> {
         let (y, weights) = (y.expr().into_any(), weights.expr().into_any());
-        let (samples, slots) = (self.check(&[&y, &weights])?, joint::slots(bins)?);
-        let slot = joint::slot(&samples, &y, bins)?;
-        let (sums, scale) = sums(samples, &weights, slot, slots)?;
-        Ok(Counts2d::from_slots(&sums, bins[1], |sum| scale.undo(sum)))
+        let samples = self.check(&[&y, &weights])?;
+        joint::slots(bins)?;
+        let (slot, count) = (pair_slot(&samples, &y, bins)?, bins[0].count() * bins[1].count());
+        let mut bins = sums(samples, &weights, slot, count as u32 + 2)?;
+        let (outside, missing) = (bins[count], bins[count + 1]);
+        bins.truncate(count);
+        Ok(Counts2d { bins, outside, missing })
     }
 }
 
-fn sums(
-    mut samples: Checked,
-    weights: &Expr<'_>,
-    slot: Node,
-    slots: u32,
-) -> Result<(Vec<i128>, Scale)> {
-    if samples.len() >= 1 << (127 - WEIGHT_BITS) {
+/// A pair's bin, or one of the two slots after the bins: outside, and missing. Each tally has a
+/// single slot, so that it too is rounded once.
+fn pair_slot(x: &Checked, y: &Expr<'_>, axes: [&Bins; 2]) -> Result<Node> {
+    let number = |number: usize| Node::scalar(Raw::of(number as u32));
+    let axis = |slot: Node, bins: &Bins| {
+        let bin = Node::apply(&table::wrapping_sub, [&slot, &Node::constant(1u32)]);
+        let is_inside = Node::apply(&table::lt, [&bin, &number(bins.count())]);
+        let is_missing = Node::apply(&table::eq, [&slot, &number(bins.slots() as usize - 1)]);
+        (bin, is_inside, is_missing)
+    };
+    let (row, has_row, lacks_x) = axis(x.slot(&x.values, axes[0])?, axes[0]);
+    let (column, has_column, lacks_y) = axis(x.slot(&numbers(y)?, axes[1])?, axes[1]);
+    let bin = Node::apply(&table::place_slot, [&row, &number(axes[1].count()), &column]);
+    let count = axes[0].count() * axes[1].count();
+    let tally = lacks_x.or(&lacks_y).select(&number(count + 1), &number(count));
+    Ok(has_row.and(&has_column).select(&bin, &tally))
+}
+
+fn sums(mut samples: Checked, weights: &Expr<'_>, slot: Node, slots: u32) -> Result<Vec<f64>> {
+    if samples.len() >= SumTable::TERM_LIMIT {
         fail!(Overflow, "{} weights are too many to add exactly", samples.len());
     }
-    let weights = numbers(weights)?.cast(DType::F64);
+    let weights = numbers(weights)?;
     samples.filter(&weights.valid);
-    let job = samples.job(Node::apply(&table::exponent_slot, [&weights.value]), None)?;
-    let exponents = count_rows(&job, samples.rows, EXPONENTS)?;
-    if let Some(count @ 1..) = exponents.last() {
+    let (precision, weight) = (precision(weights.dtype()), weights.value.cast(DType::F64));
+    let job = samples.job(Node::apply(&table::position_slot, [&weight]), None)?;
+    let counts = count_rows(&job, samples.rows, POSITIONS)?;
+    if let Some(count @ 1..) = counts.last() {
         fail!(
             Argument,
             "{count} of the weights are NaN or infinite: mark them as nodata, or filter"
         );
     }
-    let scale = Scale::below(exponents.iter().rposition(|&count| count > 0).unwrap_or(0));
-    let scaled = scale.0.iter().fold(weights.value, |weight, &factor| {
-        Node::apply(&table::mul, [&weight, &Node::scalar(Raw::of(factor))])
-    });
+    let mut positions = (0..POSITIONS).filter(|&position| counts[position as usize] > 0);
+    let least = positions.next().unwrap_or(0);
+    let table = SumTable::new(least..=positions.next_back().unwrap_or(least), precision);
     // SAFETY: the rows were checked.
-    let sums = unsafe { weigh(&samples.job(slot, Some(&scaled))?, samples.rows, slots)? };
-    Ok((sums, scale))
+    unsafe { weigh(&samples.job(slot, Some(&weight))?, samples.rows, slots, table) }
 }
 
-/// A power of two, in two factors, since it may be beyond an `f64`.
-struct Scale([f64; 2]);
-
-impl Scale {
-    /// The one that brings weights with these bits of exponent to just below 2^[`WEIGHT_BITS`].
-    fn below(exponent: usize) -> Self {
-        let power = i64::from(WEIGHT_BITS) + 1022 - exponent as i64;
-        Self(
-            [power / 2, power - power / 2].map(|part| f64::from_bits(((1023 + part) as u64) << 52)),
-        )
-    }
-
-    fn undo(&self, sum: i128) -> f64 {
-        sum as f64 / self.0[0] / self.0[1]
+/// The most significant bits that a weight of this type has, as an `f64`.
+fn precision(dtype: DType) -> u32 {
+    match dtype {
+        DType::F32 => f32::MANTISSA_DIGITS,
+        _ => (8 * dtype.size() as u32).min(f64::MANTISSA_DIGITS),
     }
 }

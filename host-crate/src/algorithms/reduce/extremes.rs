@@ -47,8 +47,8 @@ fn both_ends(
     present: &Node,
 ) -> Result<Option<[Extreme; 2]>> {
     let found: Extremes<u64> = match keys.word() {
-        DType::U32 => reduce::<Extremes<u32>>(expr.domain()?, key, present)?.widened(),
-        _ => reduce(expr.domain()?, key, present)?,
+        DType::U32 => reduce::<Extremes<u32>>(expr.domain()?, key, present)?.state.widened(),
+        _ => reduce(expr.domain()?, key, present)?.state,
     };
     Ok(ends(found, keys))
 }

@@ -16,7 +16,6 @@ mod extremes;
 pub(crate) mod key;
 mod kinds;
 mod quantile;
-mod spread;
 mod stats;
 mod sum;
 
@@ -44,8 +43,8 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
 
     /// The sum, which is 0 for no values. [`Summable`] lists its types.
     ///
-    /// Reals are added with twice the precision of an `f64`, and rounded once. A sum of integers is
-    /// exact, or an [`Overflow`](crate::ErrorKind::Overflow) if its type cannot hold it.
+    /// A sum of reals is the exact sum, rounded once, so it has the same bits on every device. A sum
+    /// of integers is exact, or an [`Overflow`](crate::ErrorKind::Overflow) if its type cannot hold it.
     fn sum(self) -> Result<T::Sum>
     where
         T: Summable,
@@ -53,7 +52,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
         FromValue::from_value(sum::sum(&self.expr().into_any())?.sum)
     }
 
-    /// The mean, which is NaN for no values.
+    /// The exact mean, rounded once. It is NaN for no values.
     fn mean(self) -> Result<T::Mean>
     where
         T: Summable,
@@ -61,7 +60,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
         FromValue::from_value(sum::sum(&self.expr().into_any())?.mean)
     }
 
-    /// The mean square of the distances from the mean, which is NaN for no values.
+    /// The exact mean square of the distances from the mean, rounded once. It is NaN for no values.
     fn variance(self) -> Result<f64>
     where
         T: Ranked,

@@ -3,18 +3,21 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, ShortPowers};
+use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, ShortPowers, variance};
 
 use super::extremes::{End, Extreme, ends};
 use super::key::{Keys, real_constant, without_nan};
 use super::kinds::{FromValue, Ranked};
-use super::spread::Summary;
+use super::sum::Sum;
 use crate::error::fail;
-use crate::sink::reduce::reduce;
+use crate::sink::reduce::{Reduced, reduce};
 use crate::{Any, DType, Expr, Result};
 
 /// The statistics of some elements, from [`stats`](super::Reductions::stats). NaN and nodata are
 /// skipped, and counted as missing. What is undefined without any value is `None`.
+///
+/// The sum, the mean, the variance and the standard deviation are each the exact value, rounded
+/// once. So they do not depend on the device, or on how the elements were cut into pieces.
 ///
 /// ```
 /// use selp::prelude::*;
@@ -35,10 +38,10 @@ pub struct Stats<T = Any> {
     element: PhantomData<T>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum State {
-    Single(Moments<f32>),
-    Double(Moments<f64>),
+    Single(Box<Reduced<Moments<f32>>>),
+    Double(Box<Reduced<Moments<f64>>>),
     /// Of the integers' keys.
     Whole(Powers<u64>),
 }
@@ -49,21 +52,19 @@ impl<T: Ranked> Stats<T> {
         if term.dtype().is_real() {
             term = without_nan(&term.fill(&real_constant(f64::NAN, term.dtype()).into()));
         }
-        let (value, present) = (&term.value, term.validity());
+        let (domain, value, present) = (expr.domain()?, &term.value, &term.validity());
         let state = match value.dtype() {
-            DType::F32 => State::Single(reduce(expr.domain()?, value, &present)?),
-            DType::F64 => State::Double(reduce(expr.domain()?, value, &present)?),
-            DType::U64 | DType::I64 => {
-                State::Whole(reduce(expr.domain()?, &keys.node(value), &present)?)
-            }
+            DType::F32 => State::Single(Box::new(reduce(domain, value, present)?)),
+            DType::F64 => State::Double(Box::new(reduce(domain, value, present)?)),
+            DType::U64 | DType::I64 => State::Whole(reduce(domain, &keys.node(value), present)?.state),
             DType::U32 | DType::I32 => State::Whole(
-                reduce::<Powers<u32>>(expr.domain()?, &keys.node(value), &present)?.widened(),
+                reduce::<Powers<u32>>(domain, &keys.node(value), present)?.state.widened(),
             ),
             _ => State::Whole(
-                reduce::<ShortPowers>(expr.domain()?, &keys.node(value), &present)?.0.widened(),
+                reduce::<ShortPowers>(domain, &keys.node(value), present)?.state.0.widened(),
             ),
         };
-        Ok(Self { keys, len: expr.domain()?.len() as u64, state, element: PhantomData })
+        Ok(Self { keys, len: domain.len() as u64, state, element: PhantomData })
     }
 
     /// Takes in the statistics of the elements that follow these, from any device. Indices then
@@ -73,21 +74,21 @@ impl<T: Ranked> Stats<T> {
         let Some(total) = len.checked_add(next.len) else {
             fail!(Overflow, "merged statistics would have 2⁶⁴ elements or more");
         };
-        self.state = match (self.state, next.state) {
+        match (&mut self.state, &next.state) {
             (State::Single(a), State::Single(b)) => {
-                State::Single(a.merge(Moments { extremes: b.extremes.moved(len), ..b }))
+                **a = a.merge(Reduced { state: Moments(b.state.0.moved(len)), ..**b });
             }
             (State::Double(a), State::Double(b)) => {
-                State::Double(a.merge(Moments { extremes: b.extremes.moved(len), ..b }))
+                **a = a.merge(Reduced { state: Moments(b.state.0.moved(len)), ..**b });
             }
             (State::Whole(a), State::Whole(b)) if self.keys == next.keys => {
-                State::Whole(a.merge(Powers { extremes: b.extremes.moved(len), ..b }))
+                *a = a.merge(Powers { extremes: b.extremes.moved(len), ..*b });
             }
             _ => {
                 let (own, other) = (self.keys.dtype(), next.keys.dtype());
                 fail!(Type, "statistics of {own} cannot be merged with those of {other}");
             }
-        };
+        }
         self.len = total;
         Ok(())
     }
@@ -125,22 +126,22 @@ impl<T: Ranked> Stats<T> {
     /// The sum, which is 0 for no values. That of integers is exact, or an error if its type
     /// cannot hold it.
     pub fn sum(&self) -> Result<T::Sum> {
-        FromValue::from_value(self.summary().total.sum)
+        FromValue::from_value(self.total().sum)
     }
 
     /// The mean.
     pub fn mean(&self) -> Option<f64> {
-        (self.count() > 0).then(|| self.summary().total.mean.to_complex().re)
+        (self.count() > 0).then(|| self.total().mean.to_complex().re)
     }
 
     /// The mean square of the distances from the mean. It is NaN if a value is infinite.
     pub fn variance(&self) -> Option<f64> {
-        (self.count() > 0).then(|| self.summary().variance)
+        (self.count() > 0).then(|| self.variance_and_std()[0])
     }
 
     /// The square root of the variance, even where that itself is out of range.
     pub fn std(&self) -> Option<f64> {
-        (self.count() > 0).then(|| self.summary().std)
+        (self.count() > 0).then(|| self.variance_and_std()[1])
     }
 
     fn end(&self, end: End) -> Option<Extreme> {
@@ -149,24 +150,45 @@ impl<T: Ranked> Stats<T> {
 
     fn extremes(&self) -> Extremes<u64> {
         match &self.state {
-            State::Single(moments) => moments.extremes.widened(),
-            State::Double(moments) => moments.extremes,
+            State::Single(moments) => moments.state.0.widened(),
+            State::Double(moments) => moments.state.0,
             State::Whole(powers) => powers.extremes,
         }
     }
 
-    fn summary(&self) -> Summary {
+    fn total(&self) -> Sum {
         match &self.state {
-            State::Single(moments) => Summary::of_reals(moments),
-            State::Double(moments) => Summary::of_reals(moments),
-            State::Whole(powers) => Summary::of_integers(powers, self.keys.origin()),
+            State::Single(moments) => Sum::of_field::<_, f64>(&moments.sums.sum, self.count()),
+            State::Double(moments) => Sum::of_field::<_, f64>(&moments.sums.sum, self.count()),
+            State::Whole(powers) => Sum::of_keys(powers.sum, self.keys, self.count()),
+        }
+    }
+
+    fn variance_and_std(&self) -> [f64; 2] {
+        match &self.state {
+            State::Single(moments) => moments.sums.variance_and_std(self.count()),
+            State::Double(moments) => moments.sums.variance_and_std(self.count()),
+            // The keys have the variance of the integers, from which they differ by a constant.
+            State::Whole(powers) => {
+                variance(&signed(&powers.sum), &signed(&powers.squares), 0, self.count())
+            }
         }
     }
 }
 
+/// The same number in signed digits. It takes one more, as the last may fill its 64 bits.
+fn signed(digits: &[u64]) -> Vec<i64> {
+    let mut signed = vec![0; digits.len() + 1];
+    for (place, &digit) in digits.iter().enumerate() {
+        signed[place] += i64::from(digit as u32);
+        signed[place + 1] += (digit >> 32) as i64;
+    }
+    signed
+}
+
 impl<T> Clone for Stats<T> {
     fn clone(&self) -> Self {
-        Self { element: PhantomData, ..*self }
+        Self { state: self.state.clone(), element: PhantomData, ..*self }
     }
 }
 
@@ -180,7 +202,7 @@ impl<T: Ranked> fmt::Debug for Stats<T> {
             .field("max", &self.max())
             .field("argmin", &self.argmin())
             .field("argmax", &self.argmax())
-            .field("sum", &self.summary().total.sum)
+            .field("sum", &self.total().sum)
             .field("mean", &self.mean())
             .field("std", &self.std())
             .finish()

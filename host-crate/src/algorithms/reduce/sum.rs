@@ -1,10 +1,11 @@
-//! Sums and means, of every type through `f64`.
+//! Sums and means, each rounded once.
 
-use selp_kernels::scalar::sums::{Total, Wide};
+use selp_kernels::scalar::sums::{KeyTotal, Total, mean};
+use selp_kernels::scalar::{ExactSum, Field};
 
+use super::key::Keys;
 use crate::graph::Node;
-use crate::graph::operations::table;
-use crate::sink::reduce::reduce;
+use crate::sink::reduce::{Compiled, Reduced, reduce};
 use crate::value::Raw;
 use crate::{Complex, DType, Expr, Result, Value};
 
@@ -14,44 +15,46 @@ pub(super) struct Sum {
 }
 
 pub(super) fn sum(expr: &Expr<'_>) -> Result<Sum> {
-    let (dtype, present) = (expr.dtype(), expr.term.validity());
-    let terms = expr.term.fill(&Node::raw_constant(Raw::zero(dtype)).into()).value;
-    if dtype.is_complex() {
-        let Total::<Complex<f64>> { count, real, imag, .. } =
-            reduce(expr.domain()?, &terms.cast(DType::ComplexF64), &present)?;
-        let sum = Value::Complex(Complex::new(real.nearest(), imag.nearest()));
-        let mean = Value::Complex(Complex::new(real.over(count as f64), imag.over(count as f64)));
-        return Ok(Sum { sum, mean });
+    match expr.term.widened().dtype() {
+        DType::F32 => field_sum::<f32, f64>(expr),
+        DType::F64 => field_sum::<f64, f64>(expr),
+        DType::ComplexF32 | DType::ComplexF64 => field_sum::<Complex<f64>, Complex<f64>>(expr),
+        integer => integer_sum(expr, Keys::of(integer)?),
     }
-    if matches!(dtype, DType::U64 | DType::I64) {
-        // Each half fits an `f64`, so the two are summed as the parts of a complex number.
-        let high = Node::apply(&table::shr, [&terms, &Node::constant(32u32)]).cast(DType::F64);
-        let halves =
-            Node::apply(&table::complex, [&terms.cast(DType::U32).cast(DType::F64), &high]);
-        let total: Total<Complex<f64>> = reduce(expr.domain()?, &halves, &present)?;
-        return Ok(Sum::of_integers(whole(total.real) + (whole(total.imag) << 32), total.count));
-    }
-    let Total::<f64> { count, real, .. } =
-        reduce(expr.domain()?, &terms.cast(DType::F64), &present)?;
-    Ok(match dtype.is_real() || dtype.is_half() {
-        true => Sum::of_reals(real.nearest(), real.over(count as f64)),
-        false => Sum::of_integers(whole(real), count),
+}
+
+/// The sum of the values as `T`s, rounded to an `R`.
+fn field_sum<T: Field, R: Field>(expr: &Expr<'_>) -> Result<Sum>
+where
+    Total<T>: Compiled<Sums = ExactSum<T>>,
+{
+    let terms = expr.term.cast(T::DTYPE).fill(&Node::raw_constant(Raw::zero(T::DTYPE)).into());
+    let Reduced::<Total<T>> { state, sums } =
+        reduce(expr.domain()?, &terms.value, &expr.term.validity())?;
+    Ok(Sum::of_field::<T, R>(&sums, state.count))
+}
+
+fn integer_sum(expr: &Expr<'_>, keys: Keys) -> Result<Sum> {
+    let (domain, key, present) = (expr.domain()?, keys.node(&expr.term.value), expr.term.validity());
+    Ok(if keys.word() == DType::U32 {
+        let KeyTotal::<u32> { count, sum, .. } = reduce(domain, &key, &present)?.state;
+        Sum::of_keys(sum, keys, count)
+    } else {
+        let KeyTotal::<u64> { count, sum, .. } = reduce(domain, &key, &present)?.state;
+        Sum::of_keys(sum, keys, count)
     })
 }
 
 impl Sum {
-    pub fn of_reals(sum: f64, mean: f64) -> Self {
-        Self { sum: Value::Real(sum), mean: Value::Real(mean) }
+    pub fn of_field<T: Field, R: Field>(sum: &ExactSum<T>, count: u64) -> Self {
+        Self { sum: sum.nearest::<R>().into(), mean: sum.mean::<R>(count).into() }
     }
 
-    pub fn of_integers(sum: i128, count: u64) -> Self {
-        let rounded = sum as f64;
-        let wide = Wide { rounded, error: (sum - rounded as i128) as f64 };
-        Self { sum: Value::Integer(sum), mean: Value::Real(wide.over(count as f64)) }
+    /// Of `count` integers, whose keys have a sum with these digits.
+    pub fn of_keys(digits: [u64; 3], keys: Keys, count: u64) -> Self {
+        let of_keys = digits.iter().rfold(0, |number, &digit| (number << 32) + u128::from(digit));
+        let sum = (i128::from(count) * keys.origin()).saturating_add_unsigned(of_keys);
+        let digits = [sum as u32 as i64, (sum >> 32) as u32 as i64, (sum >> 64) as i64];
+        Self { sum: Value::Integer(sum), mean: Value::Real(mean(&digits, 0, count)) }
     }
-}
-
-/// A sum of 32-bit integers. It is exact: its errors are integers too, and far below 2⁵³.
-fn whole(sum: Wide) -> i128 {
-    sum.rounded as i128 + sum.error as i128
 }

@@ -1,13 +1,14 @@
-//! Launching a reduction. Its blocks write their states straight to host memory, where they are
-//! merged in order: there is no second kernel, no copy, and nothing to clear.
+//! Launching a reduction. Its blocks write their results straight to host memory, where they are
+//! merged: there is no second kernel, no copy, and nothing to clear.
 
-use selp_kernels::device::WARP;
-use selp_kernels::kernels::reduce::THREADS;
+use selp_kernels::block::digits::MOST_IN_BLOCK;
+use selp_kernels::kernels::reduce::{BlockResult, THREADS};
 
-use super::{Compiled, merge_in_order};
+use super::{Compiled, Reduced};
 use crate::Result;
 use crate::backend::gpu::{Arrangement, Sink};
-use crate::cuda::{Gpu, Ptx, RESULT_BUFFER_BYTES};
+use crate::cuda::{Gpu, Pinned, Ptx, RESULT_BUFFER_BYTES};
+use crate::error::fail;
 use crate::plan::{Cost, Job};
 
 /// What a thread may load from a tile: a quarter of its registers.
@@ -25,29 +26,48 @@ fn choose_sink([long, short]: [Sink; 2], job: &Job) -> Sink {
     if fits { long } else { short }
 }
 
-pub(super) fn reduce<R: Compiled>(gpu: &Gpu, job: &Job) -> Result<R> {
+pub(super) fn reduce<R: Compiled>(gpu: &Gpu, job: &Job) -> Result<Reduced<R>> {
+    let mut all = Reduced::<R>::EMPTY;
     if job.len == 0 {
-        return Ok(R::EMPTY);
+        return Ok(all);
     }
     let fused = choose_sink(R::SINKS, job).with(job)?.assemble(gpu)?;
-    let shared_bytes = THREADS / WARP * size_of::<R>() as u32;
-    let blocks =
-        fused.resident_grid(shared_bytes)?.min((RESULT_BUFFER_BYTES / size_of::<R>()) as u32);
-    let buffer = gpu.result_buffers.take(&gpu.queue)?;
-    // SAFETY: the buffer has room for a state from each block, and the GPU shares its address.
+    let shared_bytes = BlockResult::<R>::SHARED_BYTES;
+    let blocks = fused.resident_grid(shared_bytes)?.max(blocks_for_digits(job.len as u64)?);
+    let bytes = blocks as usize * size_of::<BlockResult<R>>();
+    let buffer = match bytes <= RESULT_BUFFER_BYTES {
+        true => gpu.result_buffers.take(&gpu.queue)?,
+        false => Pinned::zeroed(&gpu.queue, bytes)?,
+    };
+    // SAFETY: the buffer has room for a result from each block, and the GPU shares its address.
     unsafe { fused.launch(blocks, shared_bytes, &buffer.start())? };
     gpu.queue.synchronize()?;
-    // SAFETY: every block has written its state.
-    let states = unsafe { std::slice::from_raw_parts(buffer.start().cast(), blocks as usize) };
-    let state = merge_in_order(states);
-    gpu.queue.note(|activity| activity.bytes_transferred += size_of_val(states) as u64);
-    gpu.result_buffers.put_back(buffer);
-    Ok(state)
+    // SAFETY: every block has written its state, and any bits are valid digits.
+    let results: &[BlockResult<R>] =
+        unsafe { std::slice::from_raw_parts(buffer.start().cast(), blocks as usize) };
+    let mut written = 0;
+    for result in results {
+        all.state = all.state.merge(result.read(&mut all.sums));
+        written += result.written_bytes() as u64;
+    }
+    gpu.queue.note(|activity| activity.bytes_transferred += written);
+    if bytes <= RESULT_BUFFER_BYTES {
+        gpu.result_buffers.put_back(buffer);
+    }
+    Ok(all)
+}
+
+/// The fewest blocks among which `len` elements cannot wrap a digit in shared memory.
+fn blocks_for_digits(len: u64) -> Result<u32> {
+    match i32::try_from(len.div_ceil(MOST_IN_BLOCK)) {
+        Ok(blocks) => Ok(blocks as u32),
+        Err(_) => fail!(Overflow, "{len} elements are too many for one reduction on a GPU"),
+    }
 }
 
 #[test]
 fn fused_samples_of_reductions_use_wide_loads() {
-    use selp_kernels::scalar::sums::{Extremes, Moments, Powers, ShortPowers, Total};
+    use selp_kernels::scalar::sums::{Extremes, KeyTotal, Moments, Powers, ShortPowers, Total};
 
     use crate::graph::Node;
     use crate::graph::operations::table;
@@ -67,7 +87,10 @@ fn fused_samples_of_reductions_use_wide_loads() {
     let as_is = |x: &Expr<'_>| x.term.value.clone();
     let keys = |x: &Expr<'_>| Keys::of(x.dtype()).unwrap().node(&x.term.value);
     let reciprocals = |x: &Expr<'_>| Node::apply(&table::recip_or_zero, [&x.term.value]);
-    sample::<Total<f64>>(DType::F32, |x| reciprocals(x).cast(DType::F64));
+    sample::<Total<f32>>(DType::F32, reciprocals);
+    sample::<Total<f64>>(DType::F64, as_is);
+    sample::<KeyTotal<u32>>(DType::I16, keys);
+    sample::<KeyTotal<u64>>(DType::I64, keys);
     sample::<Total<Complex<f64>>>(DType::ComplexF64, as_is);
     sample::<Extremes<u32>>(DType::F32, keys);
     sample::<Extremes<u64>>(DType::F64, keys);

@@ -5,7 +5,7 @@ mod gpu;
 
 use rayon::prelude::*;
 use selp_kernels::scalar::sums::{
-    Extremes, Moments, Powers, Reduction, ShortPowers, Slices, Total,
+    AllDigits, Extremes, KeyTotal, Moments, Powers, Reduction, ShortPowers, Slices, Total,
 };
 
 use crate::array::Backend;
@@ -34,42 +34,47 @@ macro_rules! compiled {
 }
 selp_kernels::reductions!(compiled);
 
-/// The state of the `values` that are `present`, over the elements of `domain`.
-pub(crate) fn reduce<R: Compiled>(domain: &Domain, values: &Node, present: &Node) -> Result<R> {
+/// All that a reduction keeps of some elements. It merges in any order.
+#[derive(Clone, Copy)]
+pub(crate) struct Reduced<R: Reduction> {
+    pub state: R,
+    pub sums: R::Sums,
+}
+
+impl<R: Reduction> Reduced<R> {
+    const EMPTY: Self = Self { state: R::EMPTY, sums: R::Sums::EMPTY };
+
+    pub fn merge(mut self, other: Self) -> Self {
+        self.sums.add_all(&other.sums);
+        Self { state: self.state.merge(other.state), ..self }
+    }
+}
+
+/// Reduces the `values` that are `present`, over the elements of `domain`.
+pub(crate) fn reduce<R: Compiled>(
+    domain: &Domain,
+    values: &Node,
+    present: &Node,
+) -> Result<Reduced<R>> {
     let job = Job::new(domain, &[values, present])?;
     match job.device.backend() {
         Backend::Cpu => {
-            // Rayon's own reduction would group the chunks differently from run to run.
-            let states: Vec<R> = cpu::map_chunks(&job, reduce_chunk).collect();
-            Ok(merge_in_order(&states))
+            Ok(cpu::map_chunks(&job, reduce_chunk).reduce(|| Reduced::EMPTY, Reduced::merge))
         }
         #[cfg(feature = "cuda")]
         Backend::Cuda(gpu) => gpu::reduce(gpu, &job),
     }
 }
 
-fn reduce_chunk<R: Reduction>(chunk: cpu::Chunk<'_, '_>) -> R {
-    let mut state = R::EMPTY;
+fn reduce_chunk<R: Reduction>(chunk: cpu::Chunk<'_, '_>) -> Reduced<R> {
+    let Reduced { mut state, mut sums } = Reduced::<R>::EMPTY;
     chunk.for_each_block(|block| {
         let first_index = block.range.start as u64;
         let samples = Slices { values: block.result(0), present: block.result(1), first_index };
         state = with_wide_vectors(
             #[inline(always)]
-            || state.merge(R::of(&samples)),
+            || state.merge(R::of(&samples, sums.digits_mut())),
         );
     });
-    state
-}
-
-fn merge_in_order<R: Reduction>(states: &[R]) -> R {
-    with_wide_vectors(
-        #[inline(always)]
-        || {
-            let mut all = R::EMPTY;
-            for &state in states {
-                all = all.merge(state);
-            }
-            all
-        },
-    )
+    Reduced { state, sums }
 }

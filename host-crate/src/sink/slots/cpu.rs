@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use selp_kernels::block::histogram::Output;
-use selp_kernels::kernels::histogram::weighted::add_global;
-use selp_kernels::scalar::bins::fixed::Fixed;
+use selp_kernels::scalar::sums::{SumTable, add_atomically};
 
 use super::{Counters, Rows};
 use crate::backend::cpu::{Block, CHUNK_LEN, Evaluator};
@@ -18,8 +17,8 @@ const MOST_PRIVATE_BYTES: usize = 48 << 20;
 const COLUMNS: usize = 4;
 /// With more slots than this, columns would leave the first cache.
 const MOST_SLOTS_IN_COLUMNS: u32 = 2100;
-/// So many chunks cannot wrap a private counter.
-const CHUNKS_IN_ROUND: u64 = u32::MAX as u64 / CHUNK_LEN as u64;
+/// So many chunks cannot wrap a private counter or digit.
+const CHUNKS_IN_ROUND: u64 = i32::MAX as u64 / CHUNK_LEN as u64;
 
 /// An address that all threads add to, atomically.
 struct Common<T>(T);
@@ -73,24 +72,31 @@ fn count_privately<const N: usize>(work: &Work<'_>, slots: u32, add: impl Fn(u32
 }
 
 /// # Safety
-/// `rows` are inside the job, and `sums` has `slots` sums with no other use.
-pub(super) unsafe fn weigh(job: &Job, rows: Rows, slots: u32, sums: *mut Fixed) {
-    let sums = Common(sums);
-    // SAFETY: the caller's contract, and each call below passes a slot that it has checked.
-    let add = |slot: usize, amount| unsafe { add_global(sums.get().add(slot), amount) };
+/// `rows` are inside the job, and `digits` are the table's, with no other use.
+pub(super) unsafe fn weigh(job: &Job, rows: Rows, table: SumTable, digits: *mut i64) {
+    /// A term's first digit may be so far before the table's.
+    const LEAD: u32 = 2;
+    let digits = Common(digits);
+    // SAFETY: the caller's contract.
+    let add = |first, amounts| unsafe { add_atomically(digits.get(), table.len(), first, amounts) };
     let work = Work { job, rows };
-    let private_slots = if work.repays_private(slots, size_of::<Fixed>()) { slots } else { 0 };
-    let weigh_block = |private: &mut Vec<Fixed>, block: &Block<'_>| {
+    let is_private = work.repays_private(table.len(), size_of::<i64>());
+    let weigh_block = |private: &mut Vec<i64>, block: &Block<'_>| {
         for (&slot, &weight) in block.result::<u32>(0).iter().zip(block.result(1)) {
-            match private.get_mut(slot as usize) {
-                Some(sum) => *sum = sum.plus(Fixed::nearest(weight)),
-                None if slot < slots => add(slot as usize, Fixed::nearest(weight)),
-                None => {}
+            let Some((first, amounts)) = table.amounts(slot, weight) else { continue };
+            let from = private.get_mut(first.wrapping_add(LEAD) as usize..);
+            match from.and_then(<[i64]>::first_chunk_mut::<3>) {
+                Some(own) => own.iter_mut().zip(amounts).for_each(|(digit, amount)| *digit += amount),
+                None => add(first, amounts),
             }
         }
     };
-    let store = |private: Vec<_>| (0..).zip(private).for_each(|(slot, sum)| add(slot, sum));
-    work.share(|| vec![Fixed::default(); private_slots as usize], weigh_block, store);
+    let store = |private: Vec<i64>| {
+        let own = private.into_iter().skip(LEAD as usize);
+        (0..).zip(own).for_each(|(place, digit)| add(place, [digit, 0, 0]));
+    };
+    let private_len = if is_private { LEAD + table.len() } else { 0 };
+    work.share(|| vec![0; private_len as usize], weigh_block, store);
 }
 
 /// A job's rows, end to end, cut into chunks.

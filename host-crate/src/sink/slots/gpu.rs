@@ -1,10 +1,11 @@
 //! On the GPU: which kernel counts a job, and with how much shared memory.
 
+use selp_kernels::block::digits::{self, SharedDigits};
 use selp_kernels::block::histogram::{Load, Policy, Storage};
 use selp_kernels::device::WARP;
 use selp_kernels::kernels::histogram::weighted::{self, Weighing};
 use selp_kernels::kernels::histogram::{Counting, policies};
-use selp_kernels::scalar::bins::fixed::Fixed;
+use selp_kernels::scalar::sums::SumTable;
 
 use super::{Counters, Rows};
 use crate::Result;
@@ -122,22 +123,25 @@ pub(super) unsafe fn count(
 }
 
 /// # Safety
-/// `rows` are inside the job, and `sums` has `slots` sums on its device with no other use.
+/// `rows` are inside the job, and `digits` are the table's, on its device and with no other use.
 pub(super) unsafe fn weigh(
     gpu: &Gpu,
     job: &Job,
     rows: Rows,
-    slots: u32,
-    sums: *mut Fixed,
+    table: SumTable,
+    digits: *mut i64,
 ) -> Result<()> {
-    let shared_slots = slots.min(gpu.queue.limits.shared_per_block / (4 * weighted::WORDS));
-    let bytes = |columns| shared_slots * weighted::WORDS * 4 * columns;
+    let slots_that_fit = gpu.queue.limits.shared_per_block / SharedDigits::bytes(table.width(), 1);
+    let shared_len = table.len().min(slots_that_fit * table.width());
+    let bytes = |columns| SharedDigits::bytes(shared_len, columns);
     let shared_bytes = bytes(columns(gpu, rows.count * rows.width, MOST_COLUMN_BYTES, bytes));
     let fused = WEIGHTED.with(job)?.assemble(gpu)?;
     let resident = fused.kernel.resident_blocks(WEIGHTED.threads, shared_bytes)?;
-    let own = Weighing { rows, sums, slots, shared_slots, shared_bytes };
-    // SAFETY: the caller's contract, and shared memory has room for the shared slots.
-    unsafe { fused.launch(resident.min(tiles(&WEIGHTED, rows)), shared_bytes, &own) }
+    let lanes = u64::from(WEIGHTED.lanes);
+    let fewest = (rows.strips(lanes) * lanes).div_ceil(digits::MOST_IN_BLOCK) as u32;
+    let own = Weighing { rows, table, digits, shared_len, shared_bytes };
+    // SAFETY: the caller's contract, and shared memory has room for the shared digits.
+    unsafe { fused.launch(resident.min(tiles(&WEIGHTED, rows)).max(fewest), shared_bytes, &own) }
 }
 
 /// The most columns that fit in `most` bytes, and that `len` elements repay the clearing of.

@@ -33,6 +33,12 @@ impl Columns {
         unroll::<{ WARP.ilog2() as usize }>(|step| {
             columns = select(rows <= words >> (step + 1), 2 << step, columns);
         });
+        Self::with(start, rows, columns)
+    }
+
+    /// `columns` is a power of two, and at most [`WARP`].
+    #[inline(always)]
+    pub fn with(start: Shared<u32>, rows: u32, columns: u32) -> Self {
         Self { start, own: start.offset(lane_index() & (columns - 1)).cast(), rows, columns }
     }
 

@@ -1,29 +1,83 @@
 //! The sink that reduces a formula to one state a block.
 
 use super::formula::{Formula, Tiling};
+use crate::block::digits::{LaneDigits, SharedDigits};
 use crate::block::reduce::reduce_block;
-use crate::device::{Shared, block_index};
-use crate::scalar::sums::{Lanes, Reduction, Sample};
+use crate::device::{Shared, WARP, ballot, block_index, block_size, lane_index, sync_block, thread_index};
+use crate::scalar::sums::{AllDigits, Digits, Lanes, Reduction, Sample};
 
 /// Threads in a block.
 pub const THREADS: u32 = 512;
 
-/// Writes the state of each block's share of the elements to `states`, at the block's index.
+/// Words with a bit for each digit of the longest sums.
+const MASKS: usize = 8;
+
+/// What a block found. Few digits are other than zero, and only those cross the bus.
+#[repr(C)]
+pub struct BlockResult<R: Reduction> {
+    state: R,
+    /// A bit for each digit that was written.
+    is_written: [u32; MASKS],
+    sums: R::Sums,
+}
+
+impl<R: Reduction> BlockResult<R> {
+    /// The shared memory of a block: the digits, and then a state for each warp.
+    pub const SHARED_BYTES: u32 = Self::DIGIT_BYTES + THREADS / WARP * size_of::<R>() as u32;
+    const DIGIT_BYTES: u32 = SharedDigits::bytes(R::Sums::LEN, WARP);
+
+    /// Gives the block's state, and adds its terms to `sums`.
+    #[inline]
+    pub fn read(&self, sums: &mut R::Sums) -> R {
+        for (first, &mask) in (0..R::Sums::LEN).step_by(WARP as usize).zip(&self.is_written) {
+            let mut left = mask;
+            while left != 0 {
+                let place = first + left.trailing_zeros();
+                let digit = self.sums.digits().get(place as usize);
+                sums.digits_mut().add_at(place, digit.copied().unwrap_or(0));
+                left &= left - 1;
+            }
+        }
+        self.state
+    }
+
+    /// How much of this the block wrote.
+    #[inline]
+    pub fn written_bytes(&self) -> usize {
+        let masks = self.is_written.iter().take(R::Sums::LEN.div_ceil(WARP) as usize);
+        size_of::<R>() + masks.map(|mask| 4 + 8 * mask.count_ones() as usize).sum::<usize>()
+    }
+}
+
+/// Writes what each block finds in its share of the elements to `results`, at the block's index.
 ///
 /// # Safety
-/// All threads of the grid call this. `tiling` was made for `formula`, `LANES` and this block size.
-/// `states` has room for one `R` a block, and shared memory for one a warp.
+/// All threads of the grid call this. `tiling` was made for `formula`, `LANES` and this block size,
+/// and no block takes more than [`MOST_IN_BLOCK`](crate::block::digits::MOST_IN_BLOCK) elements.
+/// `results` has room for one a block, and shared memory has [`BlockResult::SHARED_BYTES`].
 #[inline(always)]
 pub unsafe fn reduce<R: Reduction, const LANES: usize>(
     tiling: Tiling,
     formula: impl Formula<Sample<R::Value>>,
-    states: *mut R,
+    results: *mut BlockResult<R>,
 ) {
     let mut state = R::EMPTY;
+    // SAFETY: the caller gives the memory, and only the lanes of whole tiles ask who agrees.
+    let mut digits = unsafe { LaneDigits::new(Shared::start(), R::Sums::LEN) };
+    if R::Sums::LEN > 0 {
+        // SAFETY: every thread gets here.
+        unsafe {
+            digits.shared().clear(block_size());
+            sync_block();
+        }
+    }
     tiling.for_each_ragged(
         #[inline(always)]
-        // SAFETY: the tiling gives indices below its length.
-        |index| state = state.merge(R::of(&Lanes([unsafe { formula.one(index) }], |_| index))),
+        |index| {
+            // SAFETY: the tiling gives indices below its length.
+            let sample = unsafe { formula.one(index) };
+            state = state.merge(R::of(&Lanes([sample], |_| index), &mut digits));
+        },
     );
     tiling.for_each_tile(
         #[inline(always)]
@@ -31,14 +85,41 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
             // SAFETY: the tiling gives indices of whole tiles.
             let samples = unsafe { formula.lanes::<LANES>(first) };
             let index = |lane| first + u64::from(tiling.lane_offset(lane));
-            state = state.merge(R::of(&Lanes(samples, index)));
+            state = state.merge(R::of(&Lanes(samples, index), &mut digits));
         },
     );
-    // SAFETY: every thread gets here, a state has no padding, and the caller gives the memory.
+    // SAFETY: every thread gets here, a state has no padding, and the caller gives the memory. The
+    // barrier in `reduce_block` parts the adding from the reading of digits.
     unsafe {
-        if let Some(state) = reduce_block(state, Shared::start(), R::merge) {
-            states.add(block_index() as usize).write(state);
+        let result = results.add(block_index() as usize);
+        let scratch = Shared::<u8>::start().offset(BlockResult::<R>::DIGIT_BYTES).cast();
+        if let Some(state) = reduce_block(state, scratch, R::merge) {
+            (&raw mut (*result).state).write(state);
         }
+        write_digits(digits.shared(), result);
+    }
+}
+
+/// # Safety
+/// All threads of the block call this, after a barrier. `result` is the block's own.
+#[inline(always)]
+unsafe fn write_digits<R: Reduction>(digits: SharedDigits, result: *mut BlockResult<R>) {
+    const { assert!(R::Sums::LEN <= MASKS as u32 * WARP) };
+    let mut place = thread_index();
+    while place - lane_index() < R::Sums::LEN {
+        // SAFETY: the caller's contract. Whole warps get here, and each place has one thread.
+        unsafe {
+            let digit = if place < R::Sums::LEN { digits.read(place) } else { 0 };
+            let is_written = ballot(digit != 0);
+            if digit != 0 {
+                (&raw mut (*result).sums).cast::<i64>().add(place as usize).write(digit);
+            }
+            if lane_index() == 0 {
+                let masks = (&raw mut (*result).is_written).cast::<u32>();
+                masks.add((place / WARP) as usize).write(is_written);
+            }
+        }
+        place += block_size();
     }
 }
 
@@ -55,8 +136,11 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
 macro_rules! reductions {
     ($callback:ident) => {
         $callback! {
-            "total": Total<f64>, [16, 4], 0;
+            "total_f32": Total<f32>, [16, 8], 0;
+            "total_f64": Total<f64>, [16, 4], 0;
             "total_complex": Total<Complex<f64>>, [8, 4], 0;
+            "total_u32": KeyTotal<u32>, [16, 8], 0;
+            "total_u64": KeyTotal<u64>, [8, 4], 0;
             "extremes_u32": Extremes<u32>, [16, 4], 0;
             "extremes_u64": Extremes<u64>, [8, 4], 0;
             "moments_f32": Moments<f32>, [32, 8], 1;
@@ -72,8 +156,8 @@ for_ptx_build! {
     mod entry_points {
         use super::super::pasted::Pasted;
         use crate::Complex;
-        use super::{THREADS, Tiling, reduce};
-        use crate::scalar::sums::{Extremes, Moments, Powers, ShortPowers, Total};
+        use super::{BlockResult, THREADS, Tiling, reduce};
+        use crate::scalar::sums::{Extremes, KeyTotal, Moments, Powers, ShortPowers, Total};
 
         macro_rules! entry_points {
             ($($name:literal: $state:ty, [$($lanes:literal),*], $blocks:literal;)*) => {$($(
@@ -81,7 +165,9 @@ for_ptx_build! {
                     concat!("reduce_", $name, "_x", $lanes),
                     threads = THREADS,
                     blocks = $blocks,
-                    |tiling: Tiling, states: *mut $state| reduce::<_, $lanes>(tiling, Pasted, states)
+                    |tiling: Tiling, results: *mut BlockResult<$state>| {
+                        reduce::<_, $lanes>(tiling, Pasted, results)
+                    }
                 );
             )*)*};
         }

@@ -16,8 +16,6 @@
 //! assert_eq!([0.05, 0.1, f64::NAN].map(|sample| uneven.slot(sample)), [1, 2, 4]);
 //! ```
 
-#[doc(hidden)]
-pub mod fixed;
 mod rules;
 #[doc(hidden)]
 pub mod steps;

@@ -145,9 +145,3 @@ pub fn channel_of(index: u64, channels: u32) -> u32 {
 pub fn place(slot: u32, stride: u32, offset: u32) -> u32 {
     slot.wrapping_mul(stride).wrapping_add(offset)
 }
-
-/// The bits of a weight's exponent, which are all ones unless it is finite.
-#[inline(always)]
-pub fn exponent_slot(weight: f64) -> u32 {
-    (weight.to_bits() >> 52) as u32 & 0x7ff
-}

@@ -2,7 +2,7 @@
 
 use num_traits::PrimInt;
 
-use super::{Reduction, Samples};
+use super::{Digits, Reduction, Samples};
 use crate::scalar::{Integer, Real, select};
 
 /// An unsigned integer that stands for a value, and is ordered as the values are.
@@ -82,6 +82,7 @@ impl<K: Key> Extremes<K> {
 
 impl<K: Key> Reduction for Extremes<K> {
     type Value = K;
+    type Sums = [i64; 0];
 
     const EMPTY: Self = Self {
         count: 0,
@@ -92,7 +93,7 @@ impl<K: Key> Reduction for Extremes<K> {
     };
 
     #[inline(always)]
-    fn of(samples: &impl Samples<K>) -> Self {
+    fn of(samples: &impl Samples<K>, _: &mut (impl Digits + ?Sized)) -> Self {
         Self::new(samples.count(), samples.ends(|key| key))
     }
 

@@ -3,32 +3,42 @@
 // Shared with the host crate. Not public API.
 #![doc(hidden)]
 
+mod band;
+mod digits;
+mod exact;
 mod extremes;
 mod moments;
 mod powers;
+mod rounding;
 mod samples;
+mod table;
 mod total;
-mod wide;
 
+pub use digits::{AllDigits, Digits, add_atomically};
+pub use exact::{ExactSum, SumAndSquares};
 pub use extremes::{Extremes, Key, from_order_key, order_key};
-pub use moments::{Frame, Moments};
-pub use powers::{Powers, ShortPowers};
+pub use moments::Moments;
+pub use powers::{KeyTotal, Powers, ShortPowers};
+pub use rounding::{mean, variance};
 pub use samples::{Lanes, Sample, Samples, Slices};
+pub use table::{POSITIONS, SumTable, position};
 pub use total::Total;
-pub use wide::Wide;
 
 use super::Element;
 
-/// The state of a reduction. It has no padding, so threads can exchange it.
+/// The part of a reduction's state that fits registers. It has no padding, so threads can exchange it.
 pub trait Reduction: Copy + Send {
     type Value: Element;
+    /// The rest of the state: exact sums, to whose digits many threads may add.
+    type Sums: AllDigits;
 
     /// The state of no samples.
     const EMPTY: Self;
 
-    fn of(samples: &impl Samples<Self::Value>) -> Self;
+    /// The state of `samples`, whose terms are added to the digits of the [`Sums`](Self::Sums).
+    fn of(samples: &impl Samples<Self::Value>, sums: &mut (impl Digits + ?Sized)) -> Self;
 
-    /// The state of the samples of both.
+    /// The state of the samples of both, in either order.
     fn merge(self, other: Self) -> Self;
 }
 

@@ -1,11 +1,40 @@
-//! All the statistics of integers, from one pass and exactly.
+//! The sum, or all the statistics, of integers, from one pass and exactly.
 
-use super::{Extremes, Key, Reduction, Samples};
+use core::marker::PhantomData;
+
+use super::{Digits, Extremes, Key, Reduction, Samples};
 use crate::device::unrolled;
 use crate::device::words::mul_high;
 use crate::scalar::select;
 
 const DIGIT: u64 = u32::MAX as u64;
+
+/// A count and Σx, in the digits of [`Powers`].
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct KeyTotal<K> {
+    pub count: u64,
+    pub sum: [u64; 3],
+    key: PhantomData<K>,
+}
+
+impl<K: Key> Reduction for KeyTotal<K> {
+    type Value = K;
+    type Sums = [i64; 0];
+
+    const EMPTY: Self = Self { count: 0, sum: [0; 3], key: PhantomData };
+
+    #[inline(always)]
+    fn of(samples: &impl Samples<K>, _: &mut (impl Digits + ?Sized)) -> Self {
+        let [first, second] = digit_sums(samples, |x| x);
+        Self { count: samples.count(), sum: [first, second, 0], key: PhantomData }
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        Self { count: self.count + other.count, sum: add_digits(self.sum, other.sum), ..self }
+    }
+}
 
 /// Σx and Σx², each as digits of base 2³², the lowest first. A digit has room for carries, which
 /// are passed on only when two states merge. The last takes whatever is left.
@@ -25,18 +54,19 @@ impl<K: Key> Powers<K> {
 
 impl<K: Key> Reduction for Powers<K> {
     type Value = K;
+    type Sums = [i64; 0];
 
     const EMPTY: Self = Self { extremes: Extremes::EMPTY, sum: [0; 3], squares: [0; 5] };
 
     #[inline(always)]
-    fn of(samples: &impl Samples<K>) -> Self {
+    fn of(samples: &impl Samples<K>, sums: &mut (impl Digits + ?Sized)) -> Self {
         let [first, second] = digit_sums(samples, |x| x);
         let [lowest, low] = digit_sums(samples, |x| x.wrapping_mul(x));
         let is_wide = size_of::<K>() > 4;
         let [high, highest] =
             if is_wide { digit_sums(samples, |x| mul_high(x, x)) } else { [0; 2] };
         Self {
-            extremes: Extremes::of(samples),
+            extremes: Extremes::of(samples, sums),
             sum: [first, second, 0],
             squares: [lowest, low, high, highest, 0],
         }
@@ -59,11 +89,12 @@ pub struct ShortPowers(pub Powers<u32>);
 
 impl Reduction for ShortPowers {
     type Value = u32;
+    type Sums = [i64; 0];
 
     const EMPTY: Self = Self(Powers::EMPTY);
 
     #[inline(always)]
-    fn of(samples: &impl Samples<u32>) -> Self {
+    fn of(samples: &impl Samples<u32>, _: &mut (impl Digits + ?Sized)) -> Self {
         let word = |(x, is_present)| u64::from(select(is_present, x, 0u32));
         let (sum, squares) = (samples.total(word), samples.total(|x| word(x) * word(x)));
         Self(Powers {

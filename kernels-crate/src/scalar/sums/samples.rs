@@ -1,12 +1,15 @@
 //! The few ways in which reductions go through their samples, for registers and for slices.
 
-use super::{Key, Wide, order_key};
-use crate::device::unroll;
-use crate::device::words::{add_in_turn, funnel_left};
+use super::{Key, order_key};
+use crate::device::{unroll, unrolled};
+use crate::device::words::{add_in_turn, funnel_left, opaque};
 use crate::scalar::{Element, Real, nanmax, nanmin, select};
 
 /// A value, and whether it takes part.
 pub type Sample<T> = (T, bool);
+
+/// The most samples that one chain of [`Samples::sum_chains`] takes.
+pub(super) const CHAIN_LEN: usize = 32;
 
 /// Some samples with rising indices, at least one.
 pub trait Samples<T> {
@@ -38,12 +41,29 @@ pub trait Samples<T> {
         self.ends(T::into)
     }
 
-    /// The most samples that one chain of [`sum_chains`](Self::sum_chains) takes.
-    fn chain_len(&self) -> usize;
+    /// Whether this is a thread's lone sample, which the rest of its warp may have no match for.
+    fn is_single(&self) -> bool;
 
-    /// Deals the samples out to chains that each begin at `bias`, and adds up how far those have
-    /// moved.
-    fn sum_chains(&self, bias: f64, step: impl Fn(Wide, Sample<T>) -> Wide) -> Wide;
+    /// The least of the first `keys` of all samples, and the greatest of the second.
+    fn span(&self, keys: impl Fn(T) -> [u32; 2]) -> [u32; 2];
+
+    /// Deals all samples out to chains, each a pair of `f64`s that begins at `biases` and stays in
+    /// their binades. Gives how far they have moved in all, in units of their last bits.
+    fn sum_chains(&self, biases: [f64; 2], step: impl Fn([f64; 2], T) -> [f64; 2]) -> [i64; 2];
+
+    /// Visits `value` of all samples, in a loop that is not unrolled.
+    fn for_each<V: Copy>(&self, value: impl Fn(T) -> V, visit: impl FnMut(V));
+}
+
+#[inline(always)]
+fn widen_span([least, greatest]: [u32; 2], keys: [u32; 2]) -> [u32; 2] {
+    [least.min(keys[0]), greatest.max(keys[1])]
+}
+
+/// How far a chain has moved from its bias, in units of their last bit.
+#[inline(always)]
+fn moved(chain: f64, bias: f64) -> i64 {
+    chain.to_bits().wrapping_sub(bias.to_bits()) as i64
 }
 
 /// The least and the greatest key, once a sample is taken in.
@@ -178,18 +198,52 @@ impl<T: Copy, Index: Fn(u32) -> u64, const N: usize> Samples<T> for Lanes<T, Ind
     }
 
     #[inline(always)]
-    fn chain_len(&self) -> usize {
-        N
+    fn is_single(&self) -> bool {
+        N == 1
     }
 
     #[inline(always)]
-    fn sum_chains(&self, bias: f64, step: impl Fn(Wide, Sample<T>) -> Wide) -> Wide {
-        let sum = self.fold(Wide { rounded: bias, error: -0.0 }, step);
-        Wide { rounded: sum.rounded - bias, ..sum }
+    fn span(&self, keys: impl Fn(T) -> [u32; 2]) -> [u32; 2] {
+        self.fold(
+            [u32::MAX, 0],
+            #[inline(always)]
+            |span, (x, _)| widen_span(span, keys(x)),
+        )
+    }
+
+    #[inline(always)]
+    fn sum_chains(&self, biases: [f64; 2], step: impl Fn([f64; 2], T) -> [f64; 2]) -> [i64; 2] {
+        const { assert!(N <= CHAIN_LEN) };
+        let chain = self.fold(
+            biases,
+            #[inline(always)]
+            |chain, (x, _)| step(chain, x),
+        );
+        [moved(chain[0], biases[0]), moved(chain[1], biases[1])]
+    }
+
+    /// Registers cannot be indexed, so each round visits the first lanes and moves the rest down.
+    #[inline(always)]
+    fn for_each<V: Copy>(&self, value: impl Fn(T) -> V, mut visit: impl FnMut(V)) {
+        const AT_ONCE: usize = 4;
+        const { assert!(N == 1 || N.is_multiple_of(AT_ONCE)) };
+        let mut values: [V; N] = unrolled(|lane| value(self.0[lane].0));
+        if N == 1 {
+            return visit(values[0]);
+        }
+        let mut left = opaque(N as u32);
+        while left > 0 {
+            unroll::<AT_ONCE>(
+                #[inline(always)]
+                |lane| visit(values[lane]),
+            );
+            values = unrolled(|lane| values[(lane + AT_ONCE).min(N - 1)]);
+            left = opaque(left - AT_ONCE as u32);
+        }
     }
 }
 
-/// A block of the CPU's samples, fewer than 2³². Each of its loops is simple enough to vectorise.
+/// A block of the CPU's samples, at most 2¹⁶. Each of its loops is simple enough to vectorise.
 pub struct Slices<'a, T> {
     pub values: &'a [T],
     pub present: &'a [bool],
@@ -238,26 +292,41 @@ impl<T: Element> Samples<T> for Slices<'_, T> {
     }
 
     #[inline(always)]
-    fn chain_len(&self) -> usize {
-        self.values.len().div_ceil(CHAINS)
+    fn is_single(&self) -> bool {
+        false
     }
 
     #[inline(always)]
-    fn sum_chains(&self, bias: f64, step: impl Fn(Wide, Sample<T>) -> Wide) -> Wide {
-        let (mut rounded, mut errors) = ([bias; CHAINS], [0.0; CHAINS]);
-        // Rows of a fixed length would be unrolled, and then not vectorised.
-        for (values, present) in self.values.chunks(CHAINS).zip(self.present.chunks(CHAINS)) {
-            let chains = rounded.iter_mut().zip(&mut errors);
-            for ((rounded, error), (&value, &is_present)) in chains.zip(values.iter().zip(present))
-            {
-                let sum = step(Wide { rounded: *rounded, error: *error }, (value, is_present));
-                (*rounded, *error) = (sum.rounded, sum.error);
+    fn span(&self, keys: impl Fn(T) -> [u32; 2]) -> [u32; 2] {
+        let mut span = [u32::MAX, 0];
+        for &value in self.values {
+            span = widen_span(span, keys(value));
+        }
+        span
+    }
+
+    #[inline(always)]
+    fn sum_chains(&self, biases: [f64; 2], step: impl Fn([f64; 2], T) -> [f64; 2]) -> [i64; 2] {
+        let mut sums = [0; 2];
+        for values in self.values.chunks(CHAINS * CHAIN_LEN) {
+            let [mut lows, mut highs] = biases.map(|bias| [bias; CHAINS]);
+            // Rows of a fixed length would be unrolled, and then not vectorised.
+            for row in values.chunks(CHAINS) {
+                for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(row) {
+                    [*low, *high] = step([*low, *high], value);
+                }
+            }
+            for (low, high) in lows.into_iter().zip(highs) {
+                sums = [sums[0] + moved(low, biases[0]), sums[1] + moved(high, biases[1])];
             }
         }
-        let mut sum = Wide::ZERO;
-        for (rounded, error) in rounded.into_iter().zip(errors) {
-            sum = sum + Wide { rounded: rounded - bias, error };
+        sums
+    }
+
+    #[inline(always)]
+    fn for_each<V: Copy>(&self, value: impl Fn(T) -> V, mut visit: impl FnMut(V)) {
+        for &sample in self.values {
+            visit(value(sample));
         }
-        sum
     }
 }
