@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use rand::Rng;
 use rayon::prelude::*;
 use selp::prelude::*;
-use selp::reduce::{QuantileMethod, Ranked};
-use selp::{Element, Kind};
+use selp::reduce::{QuantileMethod, Ranked, Summable};
+use selp::{Element, Kind, Real};
 
 use crate::harness::{Bench, GIB, median_ms, random};
 
@@ -20,6 +20,14 @@ fn input<T: Element>(len: usize, convert: impl Fn(f64) -> T + Sync) -> Vec<T> {
         let x: f64 = random.random_range(-1.0..1.0);
         convert(if x.abs() < 0.01 { 0.0 } else { x })
     })
+}
+
+/// Finite values of any bits, and then their negations, so that the sum is exactly 0.
+fn whole_range<T: Real>(len: usize, draw: impl Fn(u64) -> T + Sync) -> Vec<T> {
+    let finite = |x: T| if selp::scalar::isfinite(x) { x } else { T::ZERO };
+    let mut values = random(len / 2, 2, |random| finite(draw(random.random())));
+    values.par_extend(values.clone().into_par_iter().map(|x| -x));
+    values
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -52,14 +60,46 @@ fn on_gpu(bench: &Bench, gpu: &Device) -> Result<()> {
     );
     bench.against_ceiling(work, ms, GIB, "read", None);
 
-    for (work, ms) in [
-        ("2²⁸ f32", time_stats(gpu, &host)?),
-        ("2²⁷ f64", time_stats(gpu, &input(GIB / 8, |x| x))?),
-        ("2²⁸ i32", time_stats(gpu, &input(GIB / 4, |x| (x * 2e9) as i32))?),
-        ("2²⁹ u16", time_stats(gpu, &input(GIB / 2, |x| (x.abs() * 65e3) as u16))?),
-        ("2³⁰ u8", time_stats(gpu, &input(GIB, |x| (x.abs() * 255.0) as u8))?),
+    let doubles = input(GIB / 8, |x| x);
+    let (far_singles, far_doubles) = (
+        whole_range(GIB / 4, |bits| f32::from_bits(bits as u32)),
+        whole_range(GIB / 8, f64::from_bits),
+    );
+    for (work, ms, has_target) in [
+        ("2²⁸ f32", time_exact_sum(gpu, &host, Some(plain_sum(&host, f64::from)))?, true),
+        ("2²⁷ f64", time_exact_sum(gpu, &doubles, Some(plain_sum(&doubles, |x| x)))?, false),
+        ("2²⁸ f32 of the whole range", time_exact_sum(gpu, &far_singles, None)?, false),
+        ("2²⁷ f64 of the whole range", time_exact_sum(gpu, &far_doubles, None)?, false),
     ] {
-        bench.against_ceiling(&format!("all the statistics, {work}"), ms, GIB, "read", Some(0.9));
+        for (peer, name, target) in [
+            ("`cub::DeviceReduce::Sum`", "plain", 0.93),
+            ("its `gpu_to_gpu` form", "gpu_to_gpu", 1.0),
+        ] {
+            let peer_ms = cub.ms(&format!("{name}, {work}"));
+            bench.against(
+                &format!("the exact sum, {work}"),
+                ms,
+                peer,
+                peer_ms,
+                has_target.then_some(target),
+            );
+        }
+    }
+    let bytes = input(GIB, |x| (x.abs() * 255.0) as u8);
+    let x = gpu.upload(&bytes)?;
+    ensure!(x.sum()? == bytes.par_iter().map(|&x| u64::from(x)).sum(), "the sum of bytes is wrong");
+    bench.against_ceiling("the sum, 2³⁰ u8", median_ms(gpu, RUNS, || x.sum())?, GIB, "read", None);
+
+    for (work, ms, target) in [
+        ("2²⁸ f32", time_stats(gpu, &host)?, Some(0.85)),
+        ("2²⁷ f64", time_stats(gpu, &doubles)?, Some(0.75)),
+        ("2²⁸ f32 of the whole range", time_cancelling_stats(gpu, &far_singles)?, None),
+        ("2²⁷ f64 of the whole range", time_cancelling_stats(gpu, &far_doubles)?, None),
+        ("2²⁸ i32", time_stats(gpu, &input(GIB / 4, |x| (x * 2e9) as i32))?, Some(0.9)),
+        ("2²⁹ u16", time_stats(gpu, &input(GIB / 2, |x| (x.abs() * 65e3) as u16))?, Some(0.9)),
+        ("2³⁰ u8", time_stats(gpu, &bytes)?, Some(0.9)),
+    ] {
+        bench.against_ceiling(&format!("all the statistics, {work}"), ms, GIB, "read", target);
     }
 
     let percentiles: Vec<f64> = (1..100).map(|nth| f64::from(nth) / 100.0).collect();
@@ -95,6 +135,32 @@ fn time_sum(device: &Device, host: &[f32]) -> Result<f64> {
     let expected = plain_sum(host, |x| if x == 0.0 { 0.0 } else { f64::from(1.0 / x) });
     ensure_close("the sum", x.recip_or_zero().sum()?, expected, host.len() as f64)?;
     median_ms(device, runs(device), || x.recip_or_zero().sum())
+}
+
+/// Without a sum that it is `near`, the values cancel.
+fn time_exact_sum<T: Element + Summable<Sum = f64>>(
+    device: &Device,
+    host: &[T],
+    near: Option<f64>,
+) -> Result<f64> {
+    let x = device.upload(host)?;
+    ensure_close(
+        "the sum",
+        x.sum()?,
+        near.unwrap_or(0.0),
+        near.map_or(0.0, |_| host.len() as f64),
+    )?;
+    median_ms(device, runs(device), || x.sum())
+}
+
+fn time_cancelling_stats<T: Element + Ranked>(device: &Device, host: &[T]) -> Result<f64> {
+    let (x, on_cpu) = (device.upload(host)?, Device::cpu().upload(host)?.stats()?);
+    let stats = x.stats()?;
+    ensure!(
+        stats.mean() == Some(0.0) && stats.std() == on_cpu.std(),
+        "{stats:?} is not {on_cpu:?}"
+    );
+    median_ms(device, runs(device), || x.stats())
 }
 
 fn time_stats<T>(device: &Device, host: &[T]) -> Result<f64>

@@ -3,8 +3,10 @@
 use selp_kernels::block::reduce::{reduce_block, reduce_warp};
 use selp_kernels::device::{Shared, emulate, thread_index};
 use selp_kernels::kernels::formula::{Indexed, Tiling};
-use selp_kernels::kernels::reduce::reduce;
-use selp_kernels::scalar::sums::{Lanes, Moments, Reduction, ShortPowers};
+use selp_kernels::kernels::reduce::{BlockResult, reduce};
+use selp_kernels::scalar::sums::{
+    AllDigits, Lanes, Moments, Reduction, ShortPowers, SumAndSquares,
+};
 
 /// Joins two runs of threads, which must be neighbours and in order.
 fn join([start, middle]: [u32; 2], [next, end]: [u32; 2]) -> [u32; 2] {
@@ -39,18 +41,28 @@ fn the_sink_sees_the_head_the_tiles_and_the_tail() {
         packet_bits: 1,
         packet_stride: 2 * threads,
     };
-    let value = |index: u64| ((index + 400) % 701) as f32;
-    let mut states = [Moments::<f32>::EMPTY; 2];
-    let address = states.as_mut_ptr().expose_provenance();
-    emulate(2, threads, size_of_val(&states), || {
-        let states = std::ptr::with_exposed_provenance_mut(address);
+    // One warp of the second tile has a term too large for its band, and the tail has its negation.
+    let small = |index: u64| ((index + 400) % 701) as f32 - 500.0;
+    let value = |index| match index {
+        270 => 1e30,
+        800 => -1e30,
+        _ => small(index),
+    };
+    type Result = BlockResult<Moments<f32>>;
+    // SAFETY: it is all integers.
+    let mut results: [Result; 2] = unsafe { std::mem::zeroed() };
+    let address = results.as_mut_ptr().expose_provenance();
+    emulate(2, threads, Result::SHARED_BYTES as usize, || {
+        let results = std::ptr::with_exposed_provenance_mut(address);
         let formula = Indexed(tiling, |index| (value(index), true));
-        // SAFETY: the tiling is for these lanes, and there is room for two blocks and two warps.
-        unsafe { reduce::<Moments<f32>, LANES>(tiling, formula, states) };
+        // SAFETY: the tiling is for these lanes, and there is room for two blocks.
+        unsafe { reduce::<Moments<f32>, LANES>(tiling, formula, results) };
     });
-    let Moments { extremes, sum, .. } = states[0].merge(states[1]);
-    assert_eq!((extremes.count, extremes.least_at, extremes.greatest_at), (len, 301, 300));
-    assert_eq!(sum.nearest(), (0..len).map(|index| f64::from(value(index))).sum::<f64>());
+    let mut sums = SumAndSquares::EMPTY;
+    let Moments(extremes) = results[0].read(&mut sums).merge(results[1].read(&mut sums));
+    assert_eq!((extremes.count, extremes.least_at, extremes.greatest_at), (len, 800, 270));
+    let rest = (0..len).filter(|index| ![270, 800].contains(index)).map(small).sum::<f32>();
+    assert_eq!(sums.sum.nearest::<f32>(), rest);
 }
 
 #[test]
@@ -60,7 +72,8 @@ fn short_keys_keep_their_first_places_among_ties_and_gaps() {
     let gaps = [u32::MAX, 1, 1 << 31, 0xF0F0_0F00, 0x5555_5554];
     for (seed, kept) in (0..40).flat_map(|seed| gaps.map(|kept| (seed, kept))) {
         let samples: [_; 32] = std::array::from_fn(|lane| (key(lane, seed), kept >> lane & 1 == 1));
-        let ShortPowers(found) = ShortPowers::of(&Lanes(samples, |lane| 100 + u64::from(lane)));
+        let lanes = Lanes(samples, |lane| 100 + u64::from(lane));
+        let ShortPowers(found) = ShortPowers::of(&lanes, &mut [][..]);
 
         let present = || (100..).zip(samples).filter(|x| x.1.1).map(|(at, x)| (u64::from(x.0), at));
         let least = present().min().unwrap();

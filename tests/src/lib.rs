@@ -1,6 +1,7 @@
 //! What the test suites share.
 
 mod alone;
+pub mod exact;
 mod samples;
 #[cfg(feature = "cuda")]
 pub mod tour;

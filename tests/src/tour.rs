@@ -11,6 +11,7 @@ use selp::stream::Stream;
 use selp::text::{Csv, slots, strings};
 use selp::{Complex, Edge, Pass, Real, Result, lookup};
 
+use crate::exact::{ALL_F64, cancelling};
 use crate::{Sample, samples};
 
 /// Calls `$callback` with the name of each job.
@@ -111,9 +112,11 @@ macro_rules! short_and_long {
     })*};
 }
 
-/// Real and complex sums.
+/// Sums of reals, integers and complex numbers, and of terms that are too far apart for one band.
 pub fn sums(device: &Device, found: &mut Found) -> Result<()> {
-    short_and_long!(device, found, f32, |x| x.sum()?);
+    short_and_long!(device, found, f32 f64 i32 i64, |x| x.sum()?);
+    let far_apart = device.upload(&cancelling(SHORT, ALL_F64, 1))?;
+    found.note((far_apart.sum()?, far_apart.cast::<f32>().sum()?));
     let z = Vec::from_iter((0..SHORT).map(|nth| Complex::new((nth % 7) as f64, 1.0)));
     let z = device.upload(&z)?;
     found.note((z.sum()?, (0..100).fold(z.expr(), |sum, _| sum + &z).sum()?));
@@ -130,8 +133,10 @@ pub fn extremes(device: &Device, found: &mut Found) -> Result<()> {
 pub fn moments(device: &Device, found: &mut Found) -> Result<()> {
     short_and_long!(device, found, f32 f64 i16 i32 i64, |x| {
         let stats = x.stats()?;
-        (stats.count(), stats.mean(), stats.argmax())
+        (stats.count(), stats.mean(), stats.std(), stats.argmax())
     });
+    let far_apart = device.upload(&cancelling(SHORT, ALL_F64, 1))?;
+    found.note((far_apart.stats()?, far_apart.cast::<f32>().stats()?));
     Ok(())
 }
 
@@ -170,7 +175,10 @@ pub fn large_histograms(device: &Device, found: &mut Found) -> Result<()> {
 
 /// Sums of weights in shared memory, and past it.
 pub fn weights(device: &Device, found: &mut Found) -> Result<()> {
-    let (x, weights) = (device.upload(&samples::<u16>(SHORT, 4))?, whole::<f64>(device, SHORT)?);
+    let (x, weights) = (
+        device.upload(&samples::<u16>(SHORT, 4))?,
+        device.upload(&cancelling(SHORT, 900..=1100, 2))?,
+    );
     for bins in [16, 1 << 14] {
         found.note(Samples::new(&x).weigh(&weights, &Bins::even(bins, 0..1 << 16)?)?);
     }

@@ -1,6 +1,6 @@
 //! Sums, statistics and quantiles on every back end, against plain loops and exact arithmetic.
 
-mod exact;
+mod accumulator;
 mod extremes;
 mod quantiles;
 mod stats;

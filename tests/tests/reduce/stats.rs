@@ -3,9 +3,9 @@ use selp::prelude::*;
 use selp::reduce::{Ranked, Stats};
 use selp::scalar::Number;
 use selp::{Element, ErrorKind, Value};
+use selp_tests::exact::Exact;
 use selp_tests::{Sample, devices, samples, seeded};
 
-use crate::exact::{Exact, assert_within_ulps};
 use crate::{for_types, mixed_scales};
 
 fn stats_of<T: Element + Ranked>(device: &Device, values: &[T]) -> Stats {
@@ -14,7 +14,7 @@ fn stats_of<T: Element + Ranked>(device: &Device, values: &[T]) -> Stats {
 
 #[track_caller]
 fn check_reals<T: Element + Ranked + Into<f64>>(values: &[T]) {
-    let exact = Exact::of_reals(values.iter().map(|&x| x.into()));
+    let exact = Exact::of_reals(values.iter().copied());
     for device in devices() {
         let what = format!("{} like {:?} on {device}", values.len(), values[0]);
         let stats = stats_of(device, values);
@@ -23,8 +23,11 @@ fn check_reals<T: Element + Ranked + Into<f64>>(values: &[T]) {
             (exact.sum.into(), Some(exact.mean)),
             "{what}"
         );
-        assert_within_ulps(stats.variance().unwrap(), exact.variance, 2.0, &what);
-        assert_within_ulps(stats.std().unwrap(), exact.variance.sqrt(), 2.0, &what);
+        assert_eq!(
+            [stats.variance(), stats.std()],
+            [exact.variance, exact.std].map(Some),
+            "{what}"
+        );
     }
 }
 
@@ -71,7 +74,8 @@ fn moments_of_integers_are_right_over_the_whole_range() {
             let stats = stats_of(device, values);
             assert_eq!(stats.sum().unwrap(), Value::Integer(integers().sum()), "{}", T::DTYPE);
             assert_eq!(stats.mean(), Some(exact.mean), "{}", T::DTYPE);
-            assert_within_ulps(stats.variance().unwrap(), exact.variance, 2.0, T::DTYPE);
+            let spread = [exact.variance, exact.std].map(Some);
+            assert_eq!([stats.variance(), stats.std()], spread, "{}", T::DTYPE);
         }
     }
     fn check<T: Sample + Ranked + Into<i128>>() {

@@ -1,9 +1,9 @@
 use selp::prelude::*;
 use selp::reduce::Summable;
 use selp::{Complex, ErrorKind, Value};
+use selp_tests::exact::Exact;
 use selp_tests::{Sample, devices, samples};
 
-use crate::exact::Exact;
 use crate::{LENGTHS, for_types, mixed_scales, selected};
 
 #[test]
@@ -12,7 +12,7 @@ fn real_sums_and_means_are_rounded_once() {
         let wide = mixed_scales(len + 3, 20, len as u64);
         let narrow: Vec<f32> = wide.iter().map(|&x| x as f32).collect();
         let of_wide = Exact::of_reals(wide[3..].iter().copied());
-        let of_narrow = Exact::of_reals(narrow[3..].iter().map(|&x| x.into()));
+        let of_narrow = Exact::of_reals(narrow[3..].iter().copied());
         for device in devices() {
             let (wide, narrow) = (device.upload(&wide).unwrap(), device.upload(&narrow).unwrap());
             let (wide, narrow) = (wide.slice(3..).unwrap(), narrow.slice(3..).unwrap());
@@ -46,7 +46,7 @@ fn a_formula_is_summed_under_a_condition() {
     let mut host: Vec<f32> = mixed_scales(20_011, 8, 1).iter().map(|&x| x as f32).collect();
     host.iter_mut().step_by(7).for_each(|x| *x = 0.0);
     let terms = host.iter().filter(|&&x| x < 3.0).map(|&x| if x == 0.0 { 0.0 } else { 1.0 / x });
-    let expected = Exact::of_reals(terms.map(f64::from));
+    let expected = Exact::of_reals(terms);
     for device in devices() {
         let x = device.upload(&host).unwrap();
         let terms = x.recip_or_zero().only_where(x.lt(3.0));

@@ -56,7 +56,9 @@ impl<T: Ranked> Stats<T> {
         let state = match value.dtype() {
             DType::F32 => State::Single(Box::new(reduce(domain, value, present)?)),
             DType::F64 => State::Double(Box::new(reduce(domain, value, present)?)),
-            DType::U64 | DType::I64 => State::Whole(reduce(domain, &keys.node(value), present)?.state),
+            DType::U64 | DType::I64 => {
+                State::Whole(reduce(domain, &keys.node(value), present)?.state)
+            }
             DType::U32 | DType::I32 => State::Whole(
                 reduce::<Powers<u32>>(domain, &keys.node(value), present)?.state.widened(),
             ),

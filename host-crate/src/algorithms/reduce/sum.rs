@@ -35,7 +35,8 @@ where
 }
 
 fn integer_sum(expr: &Expr<'_>, keys: Keys) -> Result<Sum> {
-    let (domain, key, present) = (expr.domain()?, keys.node(&expr.term.value), expr.term.validity());
+    let (domain, key, present) =
+        (expr.domain()?, keys.node(&expr.term.value), expr.term.validity());
     Ok(if keys.word() == DType::U32 {
         let KeyTotal::<u32> { count, sum, .. } = reduce(domain, &key, &present)?.state;
         Sum::of_keys(sum, keys, count)

@@ -86,7 +86,9 @@ pub(super) unsafe fn weigh(job: &Job, rows: Rows, table: SumTable, digits: *mut 
             let Some((first, amounts)) = table.amounts(slot, weight) else { continue };
             let from = private.get_mut(first.wrapping_add(LEAD) as usize..);
             match from.and_then(<[i64]>::first_chunk_mut::<3>) {
-                Some(own) => own.iter_mut().zip(amounts).for_each(|(digit, amount)| *digit += amount),
+                Some(own) => {
+                    own.iter_mut().zip(amounts).for_each(|(digit, amount)| *digit += amount)
+                }
                 None => add(first, amounts),
             }
         }

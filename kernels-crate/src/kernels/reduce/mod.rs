@@ -3,7 +3,9 @@
 use super::formula::{Formula, Tiling};
 use crate::block::digits::{LaneDigits, SharedDigits};
 use crate::block::reduce::reduce_block;
-use crate::device::{Shared, WARP, ballot, block_index, block_size, lane_index, sync_block, thread_index};
+use crate::device::{
+    Shared, WARP, ballot, block_index, block_size, lane_index, sync_block, thread_index,
+};
 use crate::scalar::sums::{AllDigits, Digits, Lanes, Reduction, Sample};
 
 /// Threads in a block.

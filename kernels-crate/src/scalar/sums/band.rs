@@ -95,7 +95,8 @@ impl<T: Real> Band<T> {
             #[inline(always)]
             |sample| {
                 let (x, has_low_word) = (value(sample), u32::from(!T::IS_SINGLE));
-                let magnitude = (T::high_word(x) as u32) << 1 | (T::low_word(x) as u32).min(has_low_word);
+                let magnitude =
+                    (T::high_word(x) as u32) << 1 | (T::low_word(x) as u32).min(has_low_word);
                 // A zero wraps around, and so is not the least.
                 [magnitude.wrapping_sub(1), magnitude]
             },
@@ -103,8 +104,10 @@ impl<T: Real> Band<T> {
         let least = (below_least.wrapping_add(1) >> exponent_shift).max(1);
         let greatest = greatest >> exponent_shift;
         let is_normal = below_least >= (1 << exponent_shift) - 1;
-        let fits = (greatest <= (least + width).min(Term::past_finite::<T>())) & (is_normal | !must_be_normal);
-        let band = Self { position: least - 1, scale: power_of_two(T::EXPONENT_BIAS + 1 - least as i32) };
+        let fits = (greatest <= (least + width).min(Term::past_finite::<T>()))
+            & (is_normal | !must_be_normal);
+        let band =
+            Self { position: least - 1, scale: power_of_two(T::EXPONENT_BIAS + 1 - least as i32) };
         digits.all_agree(fits).then_some(band)
     }
 

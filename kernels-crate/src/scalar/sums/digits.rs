@@ -53,7 +53,8 @@ pub unsafe fn add_atomically(digits: *mut i64, len: u32, mut place: u32, mut amo
         let [amount, mut next, last] = amounts;
         if (amount != 0) & (place < len) {
             // SAFETY: the place is one of the caller's digits.
-            let before = unsafe { atomic_fetch_add(digits.add(place as usize).cast(), amount as u64) };
+            let before =
+                unsafe { atomic_fetch_add(digits.add(place as usize).cast(), amount as u64) };
             next += wrapping_sum(before as i64, amount).1;
         }
         (place, amounts) = (place.wrapping_add(1), [next, last, 0]);
@@ -150,7 +151,8 @@ impl Term {
         let (shifted, mut amounts) = (self.whole << shift, [0; N]);
         amounts[0] = i64::from(shifted as u32);
         amounts[1] = i64::from((shifted >> DIGIT_BITS) as u32);
-        amounts[N - 1] = if N == 2 { shifted } else { self.whole >> (DIGIT_BITS - shift) } >> DIGIT_BITS;
+        amounts[N - 1] =
+            if N == 2 { shifted } else { self.whole >> (DIGIT_BITS - shift) } >> DIGIT_BITS;
         amounts
     }
 

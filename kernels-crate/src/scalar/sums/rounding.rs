@@ -88,7 +88,8 @@ impl<const N: usize> Leading<N> {
         let mut leading = window;
         for digit in digits {
             window.is_inexact |= window.digits[0] != 0;
-            window.digits = core::array::from_fn(|nth| *window.digits.get(nth + 1).unwrap_or(&digit));
+            window.digits =
+                core::array::from_fn(|nth| *window.digits.get(nth + 1).unwrap_or(&digit));
             window.exponent += DIGIT_BITS as i32;
             if digit != 0 {
                 leading = window;
@@ -102,7 +103,8 @@ impl<const N: usize> Leading<N> {
         let mut remainder = 0;
         for digit in self.digits.iter_mut().rev() {
             let dividend = remainder << DIGIT_BITS | u128::from(*digit);
-            (*digit, remainder) = ((dividend / u128::from(divisor)) as u32, dividend % u128::from(divisor));
+            (*digit, remainder) =
+                ((dividend / u128::from(divisor)) as u32, dividend % u128::from(divisor));
         }
         Self { is_inexact: self.is_inexact | (remainder != 0), ..self }
     }
@@ -110,7 +112,8 @@ impl<const N: usize> Leading<N> {
     /// The exponent of the first power of two above the magnitude, unless that is zero.
     #[inline]
     fn top(&self) -> Option<i32> {
-        let (place, digit) = (1..=N as i32).rev().zip(self.digits.iter().rev()).find(|(_, digit)| **digit != 0)?;
+        let (place, digit) =
+            (1..=N as i32).rev().zip(self.digits.iter().rev()).find(|(_, digit)| **digit != 0)?;
         Some(self.exponent + place * DIGIT_BITS as i32 - digit.leading_zeros() as i32)
     }
 
@@ -119,7 +122,8 @@ impl<const N: usize> Leading<N> {
     fn bits_from(&self, exponent: i32) -> (u64, bool) {
         let (mut bits, mut is_inexact) = (0, self.is_inexact);
         for (place, &digit) in (0..).zip(&self.digits) {
-            let (digit, shift) = (u64::from(digit), self.exponent + place * DIGIT_BITS as i32 - exponent);
+            let (digit, shift) =
+                (u64::from(digit), self.exponent + place * DIGIT_BITS as i32 - exponent);
             let lost = shift.unsigned_abs().min(DIGIT_BITS);
             match shift {
                 64.. => {}

@@ -1,8 +1,8 @@
 //! The few ways in which reductions go through their samples, for registers and for slices.
 
 use super::{Key, order_key};
-use crate::device::{unroll, unrolled};
 use crate::device::words::{add_in_turn, funnel_left, opaque};
+use crate::device::{unroll, unrolled};
 use crate::scalar::{Element, Real, nanmax, nanmin, select};
 
 /// A value, and whether it takes part.

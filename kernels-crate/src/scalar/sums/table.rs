@@ -78,6 +78,9 @@ impl SumTable {
     /// The `f64` that is nearest to the digits of one slot.
     #[inline]
     pub fn nearest(&self, digits: &[i64]) -> f64 {
-        nearest(digits, Term::unit_exponent::<f64>() + (2 * DIGIT_BITS).wrapping_sub(self.offset) as i32)
+        nearest(
+            digits,
+            Term::unit_exponent::<f64>() + (2 * DIGIT_BITS).wrapping_sub(self.offset) as i32,
+        )
     }
 }
