@@ -76,7 +76,7 @@ impl<T: Real> Band<T> {
     /// How far apart exponents may be: 22 for `f32` in one level, and 39 for `f64` in two.
     const SUM_WIDTH: u32 = if T::IS_SINGLE { 1 } else { 2 } * LEVEL_BITS - Self::PRECISION;
     /// The same, if the squares must fit two levels: 22 and 19.
-    const SQUARES_WIDTH: u32 = LEVEL_BITS - Self::PRECISION + Self::SQUARE_SHIFT / 2;
+    const SQUARES_WIDTH: u32 = LEVEL_BITS + Self::SQUARE_SHIFT / 2 - Self::PRECISION;
 
     /// The band of the samples, if all threads that branch together find one of at most `width`.
     #[inline(always)]
