@@ -48,7 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (name, program) in programs {
         fs::copy(program, out.join(name))?;
     }
-    test_c::gather(&out.join("c"), "release")?;
+    test_c::gather(&out.join("c"))?;
     copy_folder(&root().join("bench/peers"), &out.join("peers"))?;
     for folder in &options.data {
         let folder = folder.canonicalize()?;

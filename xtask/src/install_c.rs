@@ -14,6 +14,9 @@ pub struct Options {
     prefix: PathBuf,
 }
 
+/// The cargo profile of the library that users get.
+pub const PROFILE: &str = "libselp";
+
 pub fn cargo_build(profile: &str) -> Command {
     let mut cargo = process::cargo();
     cargo.args([
@@ -29,7 +32,7 @@ pub fn cargo_build(profile: &str) -> Command {
 
 pub fn run(options: &Options) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "libselp is installed on Linux only");
-    let messages = process::cargo_messages(&mut cargo_build("release"))?;
+    let messages = process::cargo_messages(&mut cargo_build(PROFILE))?;
     install(&process::built_file(&messages, "selp_c")?, &options.prefix)?;
     println!("installed libselp in {}", options.prefix.display());
     Ok(())

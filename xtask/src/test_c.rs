@@ -9,10 +9,11 @@ use serde_json::Value;
 use crate::{files, install_c, process, root, stand_in, toolchain};
 
 /// Installs libselp in `folder/prefix`, with the Rust halves of the tests in its `bin`.
-fn install(folder: &Path, profile: &str) -> Result<Vec<Value>> {
+fn install(folder: &Path, library_profile: &str, profile: &str) -> Result<Vec<Value>> {
+    let library = process::cargo_messages(&mut install_c::cargo_build(library_profile))?;
+    install_c::install(&process::built_file(&library, "selp_c")?, &folder.join("prefix"))?;
     let mut cargo = install_c::cargo_build(profile);
     let messages = process::cargo_messages(cargo.args(["--package=selp-stand-in", "--examples"]))?;
-    install_c::install(&process::built_file(&messages, "selp_c")?, &folder.join("prefix"))?;
     for program in ["header-bits", "rust-speed"] {
         files::copy(
             process::built_file(&messages, program)?,
@@ -23,8 +24,8 @@ fn install(folder: &Path, profile: &str) -> Result<Vec<Value>> {
 }
 
 /// Fills `folder` with all that CMake needs in order to build and run the tests elsewhere.
-pub fn gather(folder: &Path, profile: &str) -> Result<()> {
-    install(folder, profile)?;
+pub fn gather(folder: &Path) -> Result<()> {
+    install(folder, install_c::PROFILE, "release")?;
     ["c-crate/tests", "c-crate/bench", "examples/cpp"]
         .into_iter()
         .try_for_each(|sources| files::copy_folder(&root().join(sources), &folder.join(sources)))
@@ -32,7 +33,8 @@ pub fn gather(folder: &Path, profile: &str) -> Result<()> {
 
 pub fn run() -> Result<()> {
     let (folder, has_driver) = (root().join("target/c"), toolchain::has_driver());
-    let messages = install(&folder, if has_driver { "release" } else { "dev" })?;
+    let (library, rest) = if has_driver { (install_c::PROFILE, "release") } else { ("dev", "dev") };
+    let messages = install(&folder, library, rest)?;
     let (build, mut configure) = (folder.join("build"), Command::new("cmake"));
     let mut define = |name, path: &Path| _ = configure.arg(format!("-D{name}={}", path.display()));
     define("CMAKE_PREFIX_PATH", &folder.join("prefix"));

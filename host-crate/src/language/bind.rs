@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use smallvec::SmallVec;
+
 use super::bindings::Binding;
 use super::checks::expect_real;
 use super::functions::{Rules, SHAPE_FUNCTIONS, functions};
@@ -55,7 +57,7 @@ pub(super) fn bind<'a>(program: &Program, bindings: &Bindings<'a>) -> Result<Lay
 
 /// The device and shape of all that is bound, once its names are found usable.
 fn checked_domain(bindings: &Bindings<'_>) -> Result<Domain> {
-    let mut seen: Vec<(&str, Domain)> = Vec::new();
+    let mut seen = SmallVec::<[(&str, Domain); 4]>::new();
     for (name, binding) in &bindings.names {
         if !lexer::is_name(name) {
             fail!(
@@ -133,7 +135,7 @@ impl<'p> Scope<'p> {
 
     /// The statement's value, and the roundings on which it depends.
     fn statement(&mut self, statement: &Statement) -> Outcome<(Typed, BTreeSet<usize>)> {
-        let mut stack = Vec::new();
+        let mut stack: Vec<Typed> = Vec::with_capacity(8);
         for item in &statement.items {
             let operand_count = match item.kind {
                 ItemKind::Number(_) | ItemKind::Name | ItemKind::Word => 0,
@@ -142,12 +144,14 @@ impl<'p> Scope<'p> {
                 ItemKind::Select => 3,
                 ItemKind::Call { arguments, .. } => arguments,
             };
-            let operands = stack.split_off(stack.len() - operand_count);
-            let value = self.item(item, &operands.iter().collect::<Vec<_>>())?;
-            let span = operands.iter().fold(item.extent.clone(), |span: Span, operand: &Typed| {
+            let first = stack.len() - operand_count;
+            let operands = SmallVec::<[&Typed; 4]>::from_iter(&stack[first..]);
+            let mut value = self.item(item, &operands)?;
+            value.span = operands.into_iter().fold(item.extent.clone(), |span: Span, operand| {
                 span.start.min(operand.span.start)..span.end.max(operand.span.end)
             });
-            stack.push(Typed { span, ..value });
+            stack.truncate(first);
+            stack.push(value);
         }
         let value = stack.pop().expect("the parser leaves one value");
         let roundings = std::mem::take(&mut self.rules.current_roundings);
@@ -172,9 +176,9 @@ impl<'p> Scope<'p> {
         let (shape, rules) = (shapes::broadcast_of(operands, span)?, &mut self.rules);
         let value = match *kind {
             ItemKind::Name => return self.value(span),
-            ItemKind::Number(literal) => Typed::literal(literal, rules.precision, span),
+            ItemKind::Number(literal) => return Ok(Typed::literal(literal, rules.precision, span)),
             // Only its text matters.
-            ItemKind::Word => Typed::new(Term::nodata(DType::Bool), span),
+            ItemKind::Word => return Ok(Typed::new(Term::nodata(DType::Bool), span)),
             ItemKind::Unary(symbol) => rules.unary(symbol, operands[0], span)?,
             ItemKind::Binary(symbol) => rules.binary(symbol, operands[0], operands[1], span)?,
             ItemKind::Select => rules.select(operands[0], operands[1], operands[2], span)?,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use smallvec::SmallVec;
+
 use super::checks::{expect_count, expect_integers, expect_real};
 use super::source::{Outcome, Span, fault, suggestion};
 use super::spellings::{SPELLINGS, counterpart};
@@ -219,19 +221,19 @@ impl Rules {
     /// A row's operation, which the program calls `name`.
     fn apply(&mut self, row: &Row, name: &str, operands: &[&Typed], at: &Span) -> Outcome<Typed> {
         let generic = operands.iter().zip(row.is_generic).filter(|(_, is_generic)| **is_generic);
-        let generic: Vec<&Typed> = generic.map(|(&operand, _)| operand).collect();
+        let generic: SmallVec<[&Typed; 4]> = generic.map(|(&operand, _)| operand).collect();
         let Some(key) = self.key(row, name, &generic)? else {
             return Ok(exact_result(integers::across_signs(row, operands)?, operands, at));
         };
         let operation = row.of(key);
-        let mut terms = Vec::new();
+        let mut terms = SmallVec::<[Term; 4]>::new();
         for (&operand, &dtype) in operands.iter().zip(operation.operands) {
             if !dtype.is_complex() {
                 expect_real(name, &[operand])?;
             }
             terms.push(self.convert(operand, dtype));
         }
-        let mut term = Term::run(operation, &terms.iter().collect::<Vec<_>>());
+        let mut term = Term::run(operation, &SmallVec::<[&Term; 4]>::from_iter(&terms));
         if self.contracts {
             term.value = contracted(term.value);
         }
@@ -242,16 +244,16 @@ impl Rules {
     fn key(&self, row: &Row, name: &str, operands: &[&Typed]) -> Outcome<Option<DType>> {
         let takes = |dtype| row.get(dtype).is_some();
         let all_are = |test: fn(&Typed) -> bool| operands.iter().all(|operand| test(operand));
-        if takes(DType::Bool) && all_are(|operand| operand.dtype() == DType::Bool) {
+        if all_are(|operand| operand.dtype() == DType::Bool) && takes(DType::Bool) {
             return Ok(Some(DType::Bool));
         }
-        if takes(DType::I64) && all_are(|operand| operand.range().is_some()) {
+        if all_are(|operand| operand.range().is_some()) && takes(DType::I64) {
             return Ok(integers::common_type(operands));
         }
         if !takes(DType::F64) {
             expect_integers(name, operands)?;
         }
-        if takes(DType::ComplexF64) && !all_are(|operand| !operand.dtype().is_complex()) {
+        if !all_are(|operand| !operand.dtype().is_complex()) && takes(DType::ComplexF64) {
             return Ok(Some(self.precision.complex()));
         }
         Ok(Some(self.precision.real()))

@@ -36,10 +36,11 @@ pub(super) fn keyword_of(function: &str) -> Option<&'static str> {
 
 /// The shape of an operation on each element of `operands`.
 pub(super) fn broadcast_of(operands: &[&Typed], at: &Span) -> Outcome<Option<Shape>> {
-    let mut shapes = operands.iter().filter_map(|operand| operand.shape.clone());
+    let mut shapes = operands.iter().filter_map(|operand| operand.shape.as_ref());
     let Some(first) = shapes.next() else { return Ok(None) };
-    let join = |all: Shape, next: Shape| if all == next { Ok(all) } else { broadcast(&all, &next) };
-    placed(shapes.try_fold(first, join), at).map(Some)
+    let join =
+        |all: Shape, next: &Shape| if all == *next { Ok(all) } else { broadcast(&all, next) };
+    placed(shapes.try_fold(first.clone(), join), at).map(Some)
 }
 
 /// An error in shapes, at its place in the program.

@@ -28,6 +28,11 @@ pub(super) fn type_holding((lo, hi): (i128, i128)) -> Option<DType> {
     DType::ALL.iter().copied().find(holds)
 }
 
+/// The value, if some integer type holds it.
+fn whole_in_range(value: Value) -> Option<i128> {
+    value.whole().filter(|whole| (i64::MIN.into()..=u64::MAX.into()).contains(whole))
+}
+
 impl Typed {
     pub fn new(term: impl Into<Term>, span: &Span) -> Self {
         Self { term: term.into(), span: span.clone(), whole: None, shape: None, is_small: false }
@@ -42,9 +47,7 @@ impl Typed {
             Value::Complex(_) => precision.complex(),
         };
         let raw = Raw::from_value(value, dtype).expect("the type was chosen to hold the value");
-        let whole = value
-            .whole()
-            .filter(|&whole| type_holding((whole, whole)).is_some() && !dtype.is_complex());
+        let whole = whole_in_range(value).filter(|_| !dtype.is_complex());
         Self { whole, ..Self::new(node(raw), span) }
     }
 
@@ -52,9 +55,10 @@ impl Typed {
         let number = |value| Self::number(value, precision, Node::raw_constant, span);
         match (literal, precision) {
             (Literal::Whole(whole), _) => number(whole.into()),
-            (Literal::Real(narrow, wide), Precision::F32) => {
-                Self { term: Node::constant(narrow).into(), ..number(wide.into()) }
-            }
+            (Literal::Real(narrow, wide), Precision::F32) => Self {
+                whole: whole_in_range(wide.into()),
+                ..Self::new(Node::constant(narrow), span)
+            },
             (Literal::Real(_, wide), Precision::F64) => number(wide.into()),
         }
     }

@@ -15,6 +15,7 @@ const MOST_CONDITIONS: usize = 64;
 /// What is wrong with an operator or a call that is given nodata, if anything.
 pub(super) fn of_operation(text: &str, at: &Span, operands: &[&Typed]) -> Option<Fault> {
     let valid = operands.iter().filter_map(|operand| operand.term.valid.as_ref());
+    valid.clone().next()?;
     let is_nan_test = |test: &&Node| match test.source() {
         Source::Apply(operation, sides) => operation.op == Op::eq && sides[0].id() == sides[1].id(),
         _ => false,
@@ -26,7 +27,6 @@ pub(super) fn of_operation(text: &str, at: &Span, operands: &[&Typed]) -> Option
         })
     };
     let message = match (name, operands) {
-        _ if valid.clone().next().is_none() => None,
         ("==" | "!=", [a, b]) if [a, b].iter().any(|side| &text[side.span.clone()] == "nodata") => {
             Some("a comparison with `nodata` is nodata for every element: use `isnodata(a)`".into())
         }
