@@ -20,6 +20,7 @@ mod bits;
 mod cast;
 mod conditional;
 mod element;
+mod exact_sum;
 mod family;
 mod field;
 mod floored;
@@ -39,6 +40,7 @@ pub use bits::{Bitwise, Integer, and, not, or, shl, shr, xor};
 pub use cast::{Number, cast};
 pub use conditional::{Choose, Condition, If};
 pub use element::{DType, Element, eq, ne, select};
+pub use exact_sum::ExactSum;
 #[doc(hidden)]
 pub use family::InFamily;
 pub use field::{
@@ -61,8 +63,6 @@ pub use order::{Ordered, clamp, ge, gt, le, lt, max, min, nanmax, nanmin};
 pub use real::{Real, ceil, complex, copysign, floor, fma, round, sign, trunc};
 #[doc(hidden)]
 pub use real::{minus_product, product_minus};
-#[doc(inline)]
-pub use sums::ExactSum;
 pub use zero_safe::{
     ZeroSafe, div_or_zero, div_or_zero_within, mul_or_zero, nan_to_num, recip_or_zero,
     recip_or_zero_within, rsqrt_or_zero, xlogy,

@@ -77,8 +77,8 @@ fn threads_add_to_one_sum() {
     std::thread::scope(|scope| {
         for terms in terms.chunks(5000) {
             let sum = move || std::ptr::with_exposed_provenance_mut(address);
-            // SAFETY: the sum is only added to until the threads end.
             scope.spawn(move || {
+                // SAFETY: the sum is only added to until the threads end.
                 terms.iter().for_each(|&x| unsafe { ExactSum::atomic_add(sum(), x) })
             });
         }

@@ -7,8 +7,8 @@
 //! number, so no result depends on which samples were together.
 
 use super::digits::{DIGIT_BITS, Digits, Term};
-use super::exact::{INFINITIES, add_real, add_square};
 use super::samples::{CHAIN_LEN, Samples};
+use crate::scalar::exact_sum::{INFINITIES, add_real, add_square};
 use crate::scalar::layout::power_of_two;
 use crate::scalar::math::exact_product;
 use crate::scalar::{Real, cast};

@@ -131,7 +131,7 @@ impl Term {
 
     /// The same, but `other` where `condition` holds.
     #[inline(always)]
-    pub(super) fn unless(self, condition: bool, other: Self) -> Self {
+    pub(crate) fn unless(self, condition: bool, other: Self) -> Self {
         Self {
             whole: select(condition, other.whole, self.whole),
             position: select(condition, other.position, self.position),
@@ -158,7 +158,7 @@ impl Term {
 
     /// Adds this to `N` of the digits of a number that starts at the place `first`.
     #[inline(always)]
-    pub(super) fn add_to<const N: usize>(self, digits: &mut (impl Digits + ?Sized), first: u32) {
+    pub(crate) fn add_to<const N: usize>(self, digits: &mut (impl Digits + ?Sized), first: u32) {
         let amounts = self.amounts::<N>();
         unroll::<N>(
             #[inline(always)]

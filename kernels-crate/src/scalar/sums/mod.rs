@@ -4,18 +4,17 @@
 #![doc(hidden)]
 
 mod band;
-mod digits;
-mod exact;
+pub(super) mod digits;
 mod extremes;
 mod moments;
 mod powers;
-mod rounding;
+pub(super) mod rounding;
 mod samples;
 mod table;
 mod total;
 
+pub use super::exact_sum::{ExactSum, SumAndSquares};
 pub use digits::{AllDigits, Digits, add_atomically};
-pub use exact::{ExactSum, SumAndSquares};
 pub use extremes::{Extremes, Key, from_order_key, order_key};
 pub use moments::Moments;
 pub use powers::{KeyTotal, Powers, ShortPowers};

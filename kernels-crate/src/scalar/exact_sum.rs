@@ -4,8 +4,8 @@ use core::fmt;
 
 use nalgebra::Complex;
 
-use super::digits::{AllDigits, DIGIT_BITS, Digits, Term, add_atomically};
-use super::rounding::{mean, nearest, variance};
+use super::sums::digits::{AllDigits, DIGIT_BITS, Digits, Term, add_atomically};
+use super::sums::rounding::{mean, nearest, variance};
 use crate::device::words::mul_high;
 use crate::scalar::layout::Layout;
 use crate::scalar::{Field, Real, imag, isnan, real, select};
@@ -134,7 +134,9 @@ impl<T: Field> fmt::Debug for ExactSum<T> {
 /// Σx and Σx², both exact.
 #[derive(Clone, Copy)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct SumAndSquares<T: Real> {
+    /// Σx.
     pub sum: ExactSum<T>,
     /// Their unit is the square of the sum's. They mean nothing unless the sum's terms are finite.
     squares: <T as Layout>::SquareDigits,
