@@ -7,7 +7,7 @@ use crate::scalar::sums::Digits;
 /// A block that takes no more elements than this cannot wrap a digit.
 pub const MOST_IN_BLOCK: u64 = 1 << 29;
 
-/// Shared memory adds 32 bits at a time, so each digit is two rows of [`Columns`].
+/// Shared memory adds 32 bits at a time, so each digit is two rows of `Columns`.
 #[derive(Clone, Copy)]
 pub struct SharedDigits(Columns);
 
