@@ -8,10 +8,10 @@ use crate::kernels::formula::Formula;
 use crate::scalar::bins::NO_SLOT;
 use crate::scalar::sums::{SumTable, add_atomically};
 
-/// Threads in a block.
-pub const THREADS: u32 = 512;
+/// Threads in a block. Any more would have too few registers.
+pub const THREADS: u32 = 768;
 /// Elements in a thread's strip.
-pub const LANES: usize = 8;
+pub const LANES: usize = 4;
 
 /// The sink's own parameter.
 #[derive(Clone, Copy, Debug)]
@@ -89,7 +89,7 @@ for_ptx_build! {
     crate::device::entry::entry_point!(
         "histogram_weighted",
         threads = THREADS,
-        blocks = 2,
+        blocks = 1,
         |tiling: Tiling, job: Weighing| weigh(tiling.len, Pasted, job)
     );
 }

@@ -132,14 +132,14 @@ unsafe fn write_digits<R: Reduction>(digits: SharedDigits, result: *mut BlockRes
 /// reads many arrays, has no registers for them, and takes the kernel with fewer. The large states
 /// ask for one block, so that the assembler has the registers to start all loads at once. The small
 /// ones need two blocks to fill the bus, and get them if it is left to choose. So does
-/// `ShortPowers`, whose loads are narrow.
+/// `ShortPowers`, whose loads are narrow. `Total<f64>` would spill in two.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! reductions {
     ($callback:ident) => {
         $callback! {
             "total_f32": Total<f32>, [16, 8], 0;
-            "total_f64": Total<f64>, [16, 4], 0;
+            "total_f64": Total<f64>, [16, 4], 1;
             "total_complex": Total<Complex<f64>>, [8, 4], 0;
             "total_u32": KeyTotal<u32>, [16, 8], 0;
             "total_u64": KeyTotal<u64>, [8, 4], 0;

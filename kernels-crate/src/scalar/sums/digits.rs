@@ -5,6 +5,7 @@
 //! digits and carries nothing, and terms can be added in any order and by many threads at once.
 //! Only a digit that wraps, after 2³¹ terms or more, passes a carry on.
 
+use crate::device::words::opaque;
 use crate::device::{atomic_fetch_add, unroll};
 use crate::scalar::{Real, select};
 
@@ -57,7 +58,8 @@ pub unsafe fn add_atomically(digits: *mut i64, len: u32, mut place: u32, mut amo
                 unsafe { atomic_fetch_add(digits.add(place as usize).cast(), amount as u64) };
             next += wrapping_sum(before as i64, amount).1;
         }
-        (place, amounts) = (place.wrapping_add(1), [next, last, 0]);
+        // A zero that the compiler can see makes it copy the loop three times.
+        (place, amounts) = (place.wrapping_add(1), [next, last, opaque(0).into()]);
     }
 }
 
