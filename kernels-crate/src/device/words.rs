@@ -34,6 +34,8 @@ instructions! {
     fn add_in_turn(a: u64 = reg64, b: u64 = reg64) -> u64 = reg64 { "add.u64 {}, {}, {};", a.wrapping_add(b) }
     /// `x`, which the compiler cannot see through. A loop that counts with it is not unrolled.
     fn opaque(x: u32 = reg32) -> u32 = reg32 { "mov.b32 {}, {};", x }
+    /// `a / b` for a `b` that is not 0. rust-cuda would keep the test for that, and its trap.
+    fn quotient(a: u32 = reg32, b: u32 = reg32) -> u32 = reg32 { "div.u32 {}, {}, {};", a / b.max(1) }
     /// The high half of the 128-bit product.
     fn mul_high(a: u64 = reg64, b: u64 = reg64) -> u64 = reg64 {
         "mul.hi.u64 {}, {}, {};", ((u128::from(a) * u128::from(b)) >> 64) as u64

@@ -2,6 +2,7 @@
 
 use super::math::normal_recip;
 use super::{Integer, cast, select};
+use crate::device::words::quotient;
 
 /// Applies a wrapping operation in a word that the GPU has.
 macro_rules! in_words {
@@ -51,7 +52,7 @@ pub fn wrapping_div<T: Integer>(a: T, b: T) -> T {
         cast(long_quotient(cast(wrapping_abs(a)), cast(wrapping_abs(divisor))))
     } else {
         let magnitude = |x: T| select(x < T::zero(), cast::<T, u32>(x).wrapping_neg(), cast(x));
-        cast(magnitude(a) / magnitude(divisor).max(1))
+        cast(quotient(magnitude(a), magnitude(divisor)))
     };
     select(b == T::zero(), T::zero(), negated_if((a < T::zero()) != (b < T::zero()), magnitude))
 }
