@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 
 use crate::ptx::{self, BODIES, Item, Module};
 use crate::{build_ptx, process, toolchain};
@@ -44,21 +45,24 @@ pub fn run(options: &Options) -> Result<()> {
     modules.retain(|name, _| name.contains(&options.only));
     ensure!(!modules.is_empty(), "no module's name holds `{}`", options.only);
 
-    let mut faults = Vec::new();
-    for arch in &options.arch {
-        let assembler = Assembler::new(arch)?;
-        for (name, text) in &modules {
-            let found = match name.as_str() {
-                BODIES => audit_bodies(&assembler, text),
-                _ => assembler.assemble(text).map(|report| memory_faults(&report)),
-            };
-            let found = found.with_context(|| format!("{name} does not assemble for {arch}"))?;
-            faults.extend(found.into_iter().map(|fault| format!("{name}, {arch}: {fault}")));
-        }
-    }
+    let faults = options.arch.par_iter().map(|arch| faults_for(arch, &modules));
+    let faults = faults.collect::<Result<Vec<_>>>()?.concat();
     ensure!(faults.is_empty(), "the audit failed:\n  {}", faults.join("\n  "));
     println!("the audit passed: {} modules, for {}", modules.len(), options.arch.join(", "));
     Ok(())
+}
+
+fn faults_for(arch: &str, modules: &BTreeMap<String, String>) -> Result<Vec<String>> {
+    let (assembler, mut faults) = (Assembler::new(arch)?, Vec::new());
+    for (name, text) in modules {
+        let found = match name.as_str() {
+            BODIES => audit_bodies(&assembler, text),
+            _ => assembler.assemble(text).map(|report| memory_faults(&report)),
+        };
+        let found = found.with_context(|| format!("{name} does not assemble for {arch}"))?;
+        faults.extend(found.into_iter().map(|fault| format!("{name}, {arch}: {fault}")));
+    }
+    Ok(faults)
 }
 
 /// Kernels as the library fuses them, written by its `fused_sample` tests.
