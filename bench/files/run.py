@@ -14,12 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 import rasterio
-from peer import BANDS, SCALARS, emissivity, sebal
+from peer import PROGRAMS
 from rasterio.windows import Window
 from scene import make_scene
 
 SIDE = 7800
-LAYERS = {"emissivity": ["enb"], "sebal": ["rn", "g"]}
 THREADS = len(os.sched_getaffinity(0))
 
 
@@ -33,19 +32,20 @@ class Bench:
     columns: int = SIDE
 
     def __post_init__(self) -> None:
+        self.own = PROGRAMS[self.program]
         self.scene: Path = self.options.work / f"{self.rows}x{self.columns}"
         self.output: Path = self.options.work / "output"
         bands = self.options.shared / "data/l8_mendoza"
-        make_scene(bands, self.scene, self.rows, self.columns, BANDS[self.program])
+        make_scene(bands, self.scene, self.rows, self.columns, self.own.bands)
 
     def selp(self, device: str) -> list[str]:
         """The command for selp."""
-        program = self.options.shared / f"programs/{self.program}.selp"
         return [
-            *[self.options.selp, "eval", f"-f{program}", f"--device={device}", "--timings"],
-            *[f"-ib{number}={self.scene}/b{number}.tif" for number in BANDS[self.program]],
-            *[f"-s{name}={value}" for name, value in SCALARS[self.program].items()],
-            *[f"-o{name}={self.output}/{name}.tif" for name in LAYERS[self.program]],
+            *[self.options.selp, "eval", f"--device={device}", "--timings"],
+            *[f"-f{self.options.shared}/programs/{name}.selp" for name in self.own.files],
+            *[f"-ib{number}={self.scene}/b{number}.tif" for number in self.own.bands],
+            *[f"-s{name}={value}" for name, value in self.own.scalars.items()],
+            *[f"-o{name}={self.output}/{name}.tif" for name in self.own.layers],
         ]
 
     def peer(self, library: str, threads: int, level: int) -> list[str]:
@@ -82,19 +82,19 @@ class Bench:
                 with rasterio.open(path) as file:
                     return np.asarray(file.read(1, window=window), np.float64)
 
-            bands = {n: read(self.scene / f"b{n}.tif") for n in BANDS[self.program]}
+            bands = {n: read(self.scene / f"b{n}.tif") for n in self.own.bands}
             with np.errstate(all="ignore"):
-                if self.program == "sebal":
-                    expected = sebal(np, bands, **SCALARS["sebal"])
+                expected = self.own.rule(np, bands, **self.own.scalars)
+            for name in self.own.layers:
+                found, layer = read(self.output / f"{name}.tif"), expected[name]
+                if name == "et":
+                    # These rows alone choose other anchors than the scene, so they only come near.
+                    is_right = np.corrcoef(found.ravel(), layer.ravel())[0, 1] > 0.95
                 else:
-                    expected = emissivity(np, bands, **SCALARS["emissivity"])
-            for name, layer in expected.items():
-                close = np.isclose(
-                    read(self.output / f"{name}.tif"), layer, 1e-5, 5e-6 * layer.max()
-                )
-                # A pixel within rounding of a threshold may take the other arm in f32.
-                if close.mean() < 0.9999:
-                    sys.exit(f"{name} is wrong in {(~close).sum()} pixels from row {top}")
+                    # A pixel within rounding of a threshold may take the other arm in f32.
+                    is_right = np.isclose(found, layer, 1e-5, 5e-6 * layer.max()).mean() >= 0.9999
+                if not is_right:
+                    sys.exit(f"{name} is wrong from row {top}")
 
     def time(self, name: str, command: list[str]) -> None:
         """Prints the median time of a whole process, its peak memory and its output's size."""
@@ -147,7 +147,7 @@ def measure(command: list[str]) -> Run:
 def main() -> None:
     """Runs one suite."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["emissivity", "sebal", "scaling"])
+    parser.add_argument("suite", choices=[*PROGRAMS, "scaling"])
     parser.add_argument("--selp", default="target/release/selp")
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--work", type=Path, default=Path("target/scenes"))
@@ -171,6 +171,12 @@ def main() -> None:
             bench.time(f"selp --device {device}", bench.selp(device))
         for library in ["cupy", "torch", "numpy"]:
             bench.time(f"rasterio and {library}", bench.peer(library, THREADS, 1))
+    elif options.suite == "evapotranspiration":
+        bench = Bench(options, options.suite)
+        bench.time("selp", bench.selp("cpu"))
+        bench.time("rasterio and NumPy", bench.peer("numpy", THREADS, 1))
+        bench = Bench(options, options.suite, rows=10 * SIDE)
+        bench.time("selp, ten times the rows", bench.selp("cpu"))
     else:
         for rows, columns in [(SIDE, SIDE), (10 * SIDE, SIDE), (24_666, 24_666)]:
             bench = Bench(options, "emissivity", rows, columns)

@@ -39,6 +39,16 @@ template <class Work> double median_ms(int runs, Work work) {
   return times[2 + runs / 2];
 }
 
+// Times `work(scratch, scratch_bytes)`, which CUB first calls without memory to learn the size.
+template <class Work> double with_scratch_ms(int runs, Work work) {
+  size_t bytes = 0;
+  work(nullptr, bytes);
+  char* scratch = allocate<char>(bytes);
+  double ms = median_ms(runs, [&] { work(scratch, bytes); });
+  check(cudaFree(scratch));
+  return ms;
+}
+
 inline void report(const std::string& name, double ms) { std::printf("%s\t%.6f\n", name.c_str(), ms); }
 
 // A number in [0, 1) that looks random: SplitMix64 of the counter.

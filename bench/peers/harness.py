@@ -4,6 +4,7 @@ import itertools
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 WARM_UPS = 2
 
@@ -36,3 +37,12 @@ def torch_median_ms(runs: int, work: Callable[[], object]) -> float:
     torch.cuda.synchronize()
     times = [start.elapsed_time(end) for start, end in itertools.pairwise(events)]
     return float(statistics.median(times[WARM_UPS:]))
+
+
+def report_torch(work: str, formula: Callable[..., Any], *inputs: Any, runs: int = 9) -> None:
+    """Times `formula` through `torch.compile`."""
+    import torch
+
+    torch.compiler.reset()
+    compiled = torch.compile(formula, dynamic=False)
+    report(f"{work}: `torch.compile`", torch_median_ms(runs, lambda: compiled(*inputs)))

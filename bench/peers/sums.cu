@@ -4,16 +4,6 @@
 
 #include "harness.cuh"
 
-// Times `work(scratch, scratch_bytes)`, which CUB first calls without memory to learn the size.
-template <class Work> double with_scratch_ms(int runs, Work work) {
-  size_t bytes = 0;
-  work(nullptr, bytes);
-  char* scratch = allocate<char>(bytes);
-  double ms = median_ms(runs, [&] { work(scratch, bytes); });
-  check(cudaFree(scratch));
-  return ms;
-}
-
 struct RecipOrZero {
   __device__ float operator()(float x) const { return x != 0.0f ? 1.0f / x : 0.0f; }
 };

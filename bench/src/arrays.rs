@@ -1,56 +1,17 @@
 //! Formulas with a shape: broadcasts, views, a 16-bit real, and neighbours.
 
-use std::fmt::Debug;
-
 use anyhow::Result;
-use rand::Rng;
 use selp::prelude::*;
 use selp::{Edge, Element, bf16, scalar};
 
-use crate::harness::{Bench, GIB, check, median_ms, random};
+use crate::harness::{Bench, GIB};
+use crate::inputs::{input, reals, time};
 use crate::peers::Timings;
 
 const SIDE: usize = 16_384;
 /// A Landsat scene's, whose rows no packet divides.
 const ODD_SIDE: usize = 7801;
 const CPU_SIDE: usize = 8192;
-/// As PyTorch's are, calls are queued, so that the time to build each is hidden.
-const CALLS: usize = 5;
-
-/// Random values, on the host and on a device.
-struct Input<T> {
-    host: Vec<T>,
-    array: Array<T>,
-}
-
-fn input<T: Element>(
-    device: &Device,
-    shape: &[usize],
-    seed: u64,
-    of: fn(f32) -> T,
-) -> Result<Input<T>> {
-    let host = random(shape.iter().product(), seed, |random| of(random.random()));
-    Ok(Input { array: device.upload(&host)?.reshape(shape)?, host })
-}
-
-fn reals(device: &Device, shape: &[usize], seed: u64) -> Result<Input<f32>> {
-    input(device, shape, seed, |real| real)
-}
-
-/// The time to store `formula`. Each element must be `expected` of its index, where that gives one.
-fn time<T: Element + Debug>(
-    device: &Device,
-    formula: Expr<'_, T>,
-    expected: impl Fn(usize) -> Option<T> + Sync,
-) -> Result<f64> {
-    let mut output = device.zeros(formula.shape()?)?;
-    let calls = if device.is_gpu() { CALLS } else { 1 };
-    let ms = median_ms(device, 7, || (0..calls).try_for_each(|_| formula.eval_into(&mut output)))?;
-    check("arrays", &output.download()?, |index, found| {
-        expected(index).is_none_or(|own| own == found)
-    })?;
-    Ok(ms / calls as f64)
-}
 
 struct Report<'a> {
     bench: &'a Bench,

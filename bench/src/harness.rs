@@ -1,6 +1,7 @@
 //! Making inputs, timing work, and reporting it against a target.
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use rand::SeedableRng;
@@ -11,6 +12,12 @@ use selp::Device;
 use crate::peers::{Peers, Timings};
 
 pub const GIB: usize = 1 << 30;
+
+/// `SELP_SHARED`, or the folder `shared` beside the checkout: real rasters and programs.
+pub fn shared() -> PathBuf {
+    let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared");
+    std::env::var_os("SELP_SHARED").unwrap_or_else(|| beside.into()).into()
+}
 
 /// The devices to time, and the peers to time beside them.
 pub struct Bench {
@@ -75,6 +82,33 @@ impl Bench {
             "| {work} | {ours} | {ceiling} ceiling {most:.0} {unit} | {:.1}% | {verdict} |",
             100.0 * rate / most
         );
+    }
+
+    /// A row for the geometric mean of these ratios, if there are any.
+    pub fn geometric_mean(&self, work: &str, ratios: &[f64], least: f64) {
+        if !ratios.is_empty() {
+            let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
+            self.figure(work, &format!("{mean:.3}×"), Some((&format!("{least}×"), mean >= least)));
+        }
+    }
+
+    /// A row against the fastest of the peers that report `WORK: PEER`. It gives the ratio.
+    pub fn against_fastest(
+        &self,
+        work: &str,
+        ms: f64,
+        peers: &Timings,
+        target: Option<f64>,
+    ) -> Option<f64> {
+        let fastest = peers.fastest(work);
+        self.against(
+            work,
+            ms,
+            fastest.map_or("the peers", |own| own.0),
+            fastest.map(|own| own.1),
+            target,
+        );
+        fastest.map(|(_, peer_ms)| peer_ms / ms)
     }
 
     /// A row for a figure that has no peer. `target` is its text, and whether it was met.

@@ -1,13 +1,16 @@
 //! Times selp beside its peers, and prints the figures as Markdown.
 
+mod algorithms;
 mod arrays;
 mod formula;
 mod harness;
 mod heavy;
 mod histogram;
+mod inputs;
 mod math;
 mod nbody;
 mod peers;
+mod reducers;
 mod stream;
 mod sums;
 mod text;
@@ -28,6 +31,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("histogram", histogram::run),
     ("math", math::run),
     ("sums", sums::run),
+    ("reducers", reducers::run),
+    ("algorithms", algorithms::run),
     ("nbody", nbody::run),
     ("text", text::run),
     ("stream", stream::run),

@@ -22,6 +22,15 @@ impl Timings {
     pub fn ms(&self, name: &str) -> Option<f64> {
         self.0.get(name).copied()
     }
+
+    /// The peer with the least time among the lines named `WORK: PEER`, and that time.
+    pub fn fastest(&self, work: &str) -> Option<(&str, f64)> {
+        let own = self
+            .0
+            .iter()
+            .filter_map(|(name, &ms)| Some((name.strip_prefix(work)?.strip_prefix(": ")?, ms)));
+        own.min_by(|a, b| a.1.total_cmp(&b.1))
+    }
 }
 
 impl Peers {

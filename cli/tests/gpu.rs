@@ -98,3 +98,40 @@ fn counts_quantiles_and_text_in_many_pieces() {
         assert!(gpu == cpu && !gpu.is_empty(), "{command}\n{gpu}\n{cpu}");
     }
 }
+
+#[test]
+fn evapotranspiration_on_landsat_whole_and_in_small_pieces() {
+    let Some(shared) = common::shared("evapotranspiration_on_landsat") else { return };
+    let mut folder = Folder::new();
+    for memory in ["1G", "0"] {
+        for precision in ["f32", "f64"] {
+            let flags = common::evapotranspiration(&shared);
+            same_on_both(
+                &folder,
+                &format!("{flags} --precision {precision} --memory {memory}"),
+                &["et"],
+            );
+        }
+        folder.set_piece_bytes(200_000);
+    }
+}
+
+#[test]
+fn groups_windows_and_selections_in_many_pieces() {
+    let mut folder = Folder::new();
+    folder.set_piece_bytes(30_000);
+    folder.save("a.npy", &[161, 67], &Vec::from_iter((0..161 * 67).map(|at| (at as f32).sin())));
+    let program =
+        "zone=i32(floor(a*9));near=std(a,window=7)-median(a,by=zone);sums=cumsum(a,axis=0)";
+    same_on_both(&folder, &format!("-i a=a.npy -e {program}"), &["near", "sums"]);
+    let [gpu, cpu] = ["gpu", "cpu"].map(|device| {
+        folder.run(&format!(
+            "eval -i a=a.npy -e compress(a,a>mean(a)) -o kept.npy --device {device}"
+        ));
+        let groups = folder.run(&format!(
+            "stats a.npy --by i64(floor(x*9))*99999999 --quantiles 0.3 --device {device}"
+        ));
+        (folder.read("kept.npy"), groups.stdout)
+    });
+    assert_eq!(gpu, cpu);
+}

@@ -17,15 +17,7 @@ fn sebal_on_real_bands_gives_numpys_values() {
         ("g", [0.0, 78.6556, 319.2178], 1.6e-4),
     ];
     let Some(shared) = shared("sebal_on_real_bands_gives_numpys_values") else { return };
-    let shared = shared.display();
-    let mut line = format!(
-        "eval -f '{shared}/programs/sebal.selp' -s sun_elevation=52.70271194 \
-         -s sun_distance=0.9866014 -s elevation=927 -s air=298.15"
-    );
-    for band in [2, 3, 4, 5, 6, 7, 10] {
-        line +=
-            &format!(" -i 'b{band}={shared}/data/l8_mendoza/LC82320832016040LGN00_band{band}.tif'");
-    }
+    let mut line = format!("eval {}", common::sebal(&shared));
     for (name, ..) in LAYERS {
         line += &format!(" -o {name}={name}.npy --type {name}=f64");
     }

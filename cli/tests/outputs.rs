@@ -134,8 +134,12 @@ mod unix {
     fn a_signal_keeps_the_earlier_file() {
         let folder = with_endless_input();
         folder.write("out.tif", "earlier");
-        for signal in [libc::SIGINT, libc::SIGTERM] {
-            let mut command = folder.command("eval -i a=a.npy -e a -o out.tif --device cpu");
+        let long_loop = "'repeat 4000000000 { a = sin(a) }; a'";
+        for (signal, program) in
+            [(libc::SIGINT, "a"), (libc::SIGTERM, "a"), (libc::SIGINT, long_loop)]
+        {
+            let mut command =
+                folder.command(&format!("eval -i a=a.npy -e {program} -o out.tif --device cpu"));
             let mut child = command.stderr(Stdio::null()).spawn().unwrap();
             while folder.names().len() < 3 {
                 assert_eq!(child.try_wait().unwrap(), None);

@@ -123,3 +123,37 @@ fn bad_quantiles_and_complex_values_are_errors() {
     folder.fails("stats z.npy --quantiles half", &["--quantiles", "half"]);
     folder.fails("stats z.npy", &["complex", "abs"]);
 }
+
+#[test]
+fn groups_as_json_as_csv_and_as_a_table() {
+    let mut folder = Folder::new();
+    folder.save("a.npy", &[2, 3], &[2.0f32, f32::NAN, 8.0, 5.0, 7.0, 4.0]);
+    folder.save("zone.npy", &[2, 3], &[7i64 << 40, -3, 7 << 40, 0, -3, 99]);
+    let arguments =
+        "a.npy -i zone=zone.npy --input-nodata zone=0 --by zone --where x!=4 --quantiles 0.25";
+    let expected = json!({"groups": [
+        {"key": -3, "count": 1, "missing": 1, "min": 7.0, "max": 7.0, "argmin": [1, 1], "argmax": [1, 1],
+         "sum": 7.0, "mean": 7.0, "std": 0.0, "quantiles": [7.0]},
+        {"key": 7i64 << 40, "count": 2, "missing": 0, "min": 2.0, "max": 8.0, "argmin": [0, 0], "argmax": [0, 2],
+         "sum": 10.0, "mean": 5.0, "std": 3.0, "quantiles": [3.5]},
+    ]});
+    assert_eq!(stats(&folder, arguments), expected);
+    folder.set_piece_bytes(8);
+    assert_eq!(stats(&folder, arguments), expected);
+
+    let csv = folder.run(&format!("stats {arguments} --csv")).stdout;
+    let lines = [
+        "key,count,missing,min,max,argmin,argmax,sum,mean,std,quantile 0.25",
+        r#"-3,1,1,7.0,7.0,"[1, 1]","[1, 1]",7.0,7.0,0.0,7.0"#,
+    ];
+    assert!(csv.lines().take(2).eq(lines), "{csv}");
+    let table = folder.run(&format!("stats {arguments}")).stdout;
+    assert!(
+        table.lines().count() == 3
+            && table.lines().all(|line| line.len() == table.find('\n').unwrap()),
+        "{table}"
+    );
+
+    assert_eq!(stats(&folder, "a.npy --by x>0 --where x>99"), json!({"groups": []}));
+    folder.fails("stats a.npy --by x/2", &["keys are integers", "f32"]);
+}

@@ -22,6 +22,7 @@
 //! | moving data | [`Device`], [`Array`], [`Elements`], and [`stream`] for more than a device holds |
 //! | formulas | [`Expr`], [`Operations`], [`Formula`], and [`Pass`] for several outputs at once |
 //! | broadcasting, views, neighbours and coordinates | [`Indexing`], and [`StridedMut`] for outputs |
+//! | reducers inside formulas, loops and selection | [`reduce::Scopes`], [`repeat`], [`Selection`] |
 //! | a formula that is known only at run time | [`Program`] |
 //! | other results of a formula | [`reduce`], [`histogram`], [`text`] |
 //! | sums over all pairs of bodies | [`nbody`] |
@@ -61,6 +62,8 @@ mod backend;
 
 mod sink;
 
+mod stage;
+
 mod expr;
 
 mod algorithms;
@@ -72,8 +75,8 @@ pub use activity::Activity;
 pub use algorithms::{histogram, nbody, reduce, text};
 pub use array::{Array, Device, Elements, View, ViewMut};
 pub use error::{Error, ErrorKind, Result};
+pub use expr::{Carried, Selection, lookup, repeat, repeat_until, select, stack};
 pub use expr::{Encoded, Expr, Formula, Indexing, Operand, Operations, Pass, StridedMut};
-pub use expr::{lookup, select, stack};
 pub use graph::Edge;
 pub use language::{Bindings, Layer, Layers, Precision, Program};
 use lock::lock;
@@ -81,11 +84,12 @@ use lock::lock;
 pub use ndarray;
 pub use selp_kernels::scalar::{self, DType, Element, Real};
 pub use selp_kernels::{Complex, bf16, f16, half, nalgebra};
+pub use stage::Explanation;
 pub use value::{Any, Kind, Value};
 
 /// What most programs need: `use selp::prelude::*`.
 pub mod prelude {
     pub use crate::histogram::{Bins, Histograms};
-    pub use crate::reduce::Reductions;
+    pub use crate::reduce::{Reductions, Scopes};
     pub use crate::{Array, Device, Expr, Formula, Indexing, Operand, Operations, select};
 }

@@ -1,18 +1,15 @@
-//! The kernels that count and weigh, and the survey of bodies, in the emulator.
+//! The kernels that count, and the survey of bodies, in the emulator.
 
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each test sets up what the contracts ask")]
 
 use std::ptr::null;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use selp_kernels::block::digits::SharedDigits;
 use selp_kernels::block::histogram::{Load, Policy, Storage};
 use selp_kernels::device::{Shared, emulate, thread_index};
 use selp_kernels::kernels::formula::{Indexed, Tiling};
-use selp_kernels::kernels::histogram::weighted::{self, Weighing};
 use selp_kernels::kernels::histogram::{self, Counting, Counts, Rows};
 use selp_kernels::kernels::{count, nbody};
-use selp_kernels::scalar::sums::{SumTable, position};
 
 const THREADS: u32 = 64;
 const SLOTS: u32 = 7;
@@ -99,29 +96,6 @@ fn a_histogram_has_the_head_the_tiles_and_the_tail() {
 #[test]
 fn a_histogram_of_a_region_keeps_to_its_rows() {
     check_histogram::<false>(ROWS, 0);
-}
-
-#[test]
-fn weights_add_up_in_shared_memory_and_past_it() {
-    // They are negated, so that every word in shared memory carries or borrows.
-    let weight = |index: u64| (index + 1) * 0x7654_3211;
-    let positions = position(weight(0) as f64)..=position(weight(LEN) as f64);
-    let table = SumTable::new(positions, f64::MANTISSA_DIGITS).for_slots(0..SLOTS);
-    let (all, tiling) = (counters(table.len()), tiling(LEN, 0, weighted::THREADS, weighted::LANES));
-    let shared_len = 4 * table.width();
-    let shared_bytes = SharedDigits::bytes(shared_len, 8);
-    emulate(1, weighted::THREADS, shared_bytes as usize, || unsafe {
-        let formula = Indexed(tiling, |index| (slot(index), -(weight(index) as f64)));
-        let digits = all.as_ptr() as _;
-        weighted::weigh(
-            LEN,
-            formula,
-            Weighing { rows: ROWS, table, digits, shared_len, shared_bytes },
-        );
-    });
-    let digits = Vec::from_iter(all.into_iter().map(|digit| digit.into_inner() as i64));
-    let sums = digits.chunks(table.width() as usize).map(|digits| -table.nearest(digits) as u64);
-    assert_eq!(Vec::from_iter(sums), plain_loop(ROWS, weight));
 }
 
 #[test]

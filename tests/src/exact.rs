@@ -24,15 +24,20 @@ pub struct Exact {
 impl Exact {
     /// Of finite values, at least one.
     pub fn of_reals(values: impl IntoIterator<Item: Into<f64>>) -> Self {
-        Self::of(values.into_iter().map(|value| split(value.into())))
+        Self::of(values.into_iter().map(|value| split(value.into())), false)
+    }
+
+    /// The same, but each is the nearest `f32`.
+    pub fn of_singles(values: impl IntoIterator<Item: Into<f64>>) -> Self {
+        Self::of(values.into_iter().map(|value| split(value.into())), true)
     }
 
     /// Of at least one value.
     pub fn of_integers(values: impl IntoIterator<Item = i128>) -> Self {
-        Self::of(values.into_iter().map(|value| (value.into(), UNIT_BITS)))
+        Self::of(values.into_iter().map(|value| (value.into(), UNIT_BITS)), false)
     }
 
-    fn of(values: impl Iterator<Item = (BigInt, u64)>) -> Self {
+    fn of(values: impl Iterator<Item = (BigInt, u64)>, is_single: bool) -> Self {
         let (mut count, mut sum, mut squares) = (0u64, BigInt::ZERO, BigInt::ZERO);
         for (whole, shift) in values {
             count += 1;
@@ -41,17 +46,19 @@ impl Exact {
         }
         let (spread, count_squared) = (squares * count - &sum * &sum, BigInt::from(count).pow(2));
         Self {
-            sum: quotient(&sum, &1.into()),
-            mean: quotient(&sum, &count.into()),
-            variance: quotient(&spread, &(&count_squared << UNIT_BITS)),
-            std: nearest(|halves| (halves * halves * &count_squared).cmp(&(&spread * 4))),
+            sum: quotient(&sum, &1.into(), is_single),
+            mean: quotient(&sum, &count.into(), is_single),
+            variance: quotient(&spread, &(&count_squared << UNIT_BITS), is_single),
+            std: nearest(is_single, |halves| {
+                (halves * halves * &count_squared).cmp(&(&spread * 4))
+            }),
         }
     }
 }
 
 /// The nearest `f64` to the sum of finite values.
 pub fn exact_sum(values: impl IntoIterator<Item = f64>) -> f64 {
-    quotient(&values.into_iter().map(units).sum(), &1.into())
+    quotient(&values.into_iter().map(units).sum(), &1.into(), false)
 }
 
 /// A real in units, as a whole number and how far that is shifted up.
@@ -67,25 +74,30 @@ fn units(x: f64) -> BigInt {
     whole << shift
 }
 
-fn quotient(units: &BigInt, divisor: &BigInt) -> f64 {
+fn quotient(units: &BigInt, divisor: &BigInt, is_single: bool) -> f64 {
     let halves_of_all = BigInt::from(units.magnitude() * 2u8);
-    let magnitude = nearest(|halves| (halves * divisor).cmp(&halves_of_all));
+    let magnitude = nearest(is_single, |halves| (halves * divisor).cmp(&halves_of_all));
     if units.sign() == Sign::Minus { -magnitude } else { magnitude }
 }
 
-/// Bisects for the first `f64` whose midpoint with the next is past a number that is not negative.
+/// Bisects for the first real whose midpoint with the next is past a number that is not negative.
 /// `compare` says how so many half units stand to that number.
-fn nearest(compare: impl Fn(&BigInt) -> Ordering) -> f64 {
-    let (mut low, mut high) = (0, f64::INFINITY.to_bits());
+fn nearest(is_single: bool, compare: impl Fn(&BigInt) -> Ordering) -> f64 {
+    let real = |bits: u64| {
+        if is_single { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+    };
+    let units = |bits| units(if is_single { real(bits).min(2f64.powi(128)) } else { real(bits) });
+    let (mut low, mut high) =
+        (0, if is_single { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() });
     while low < high {
         let bits = low.midpoint(high);
-        match compare(&(units(f64::from_bits(bits)) + units(f64::from_bits(bits + 1)))) {
+        match compare(&(units(bits) + units(bits + 1))) {
             Ordering::Less => low = bits + 1,
-            Ordering::Equal => return f64::from_bits(bits + bits % 2),
+            Ordering::Equal => return real(bits + bits % 2),
             Ordering::Greater => high = bits,
         }
     }
-    f64::from_bits(low)
+    real(low)
 }
 
 /// Shuffled terms whose exponents' fields are anywhere in `fields`. All but those of the lowest

@@ -21,7 +21,8 @@ macro_rules! for_each_stop {
         $callback!(
             formulas shapes streams sums extremes moments quantiles
             histograms large_histograms weights
-            csv bulk_csv text_slots
+folds tables ranks running_sums selections loops
+csv bulk_csv text_slots
             few_bodies potential_f32 potential_f64 acceleration_f32 acceleration_f64
         );
     };
@@ -182,6 +183,69 @@ pub fn weights(device: &Device, found: &mut Found) -> Result<()> {
     for bins in [16, 1 << 14] {
         found.note(Samples::new(&x).weigh(&weights, &Bins::even(bins, 0..1 << 16)?)?);
     }
+    Ok(())
+}
+
+/// Lines that end in shared memory, and lines that several blocks share.
+pub fn folds(device: &Device, found: &mut Found) -> Result<()> {
+    short_and_long!(device, found, f32 f64, |x| {
+    let (all, grid) = (x.over_all(), x.at(device.index(&[90, 70], 0) * 70 + device.index(&[90, 70], 1)));
+    let of_all = [all.sum() + all.max(), all.std(), x.gt(9.0).over_all().count().cast()];
+    (selp::stack(of_all).eval()?.download()?, grid.over_axis(0).sum().eval()?.download()?)
+    });
+    let x = whole::<i32>(device, 70 * 90)?.reshape(&[70, 90])?;
+    for over in [x.over_axis(0), x.over_axis(1)] {
+        found.note((over.sum() + over.argmax()).eval()?.download()?);
+        found.note((over.var().eval()?.download()?, over.mean().eval()?.download()?));
+    }
+    Ok(())
+}
+
+/// Tables in shared memory and past it, and keys that lie far apart.
+pub fn tables(device: &Device, found: &mut Found) -> Result<()> {
+    let (x, nth) = (whole::<f32>(device, LEN)?, device.arange(0, LEN as i64, 1));
+    for count in [3, 5000] {
+        let over = x.over_labels(&nth % count, count as usize);
+        found.note((over.sum() + over.max()).eval()?.download()?);
+        found.note(over.std().eval()?.download()?);
+    }
+    found.note(x.stats_by(&nth % 50 * 1_000_000_007)?);
+    Ok(())
+}
+
+/// Quantiles of lines that a warp holds, and of longer ones.
+pub fn ranks(device: &Device, found: &mut Found) -> Result<()> {
+    let x = device.upload(&samples::<f64>(1100 * 35, 8))?.reshape(&[1100, 35])?;
+    for axis in [0, 1] {
+        found.note(x.over_axis(axis).median().eval()?.download()?);
+        found.note(x.cast::<f32>().over_axis(axis).quantile(0.9).eval()?.download()?);
+    }
+    Ok(())
+}
+
+/// By tiles and by lines.
+pub fn running_sums(device: &Device, found: &mut Found) -> Result<()> {
+    let x = whole::<i32>(device, 131 * 130)?.reshape(&[131, 130])?;
+    let (singles, doubles) = (x.cast::<f32>() * 0.1, x.cast::<f64>() * 0.1);
+    found.note((x.cumsum() + x.cumsum_axis(0)).eval()?.download()?);
+    found.note((singles.cumsum() + singles.cumsum_axis(1)).eval()?.download()?);
+    found.note((doubles.cumsum() + doubles.cumsum_axis(0)).eval()?.download()?);
+    Ok(())
+}
+
+/// Elements of one word, of two, and of more.
+pub fn selections(device: &Device, found: &mut Found) -> Result<()> {
+    let x = whole::<u8>(device, SHORT)?;
+    found.note((x.compress(x.gt(50))?.download()?, x.eq(7).nonzero()?.download()?));
+    found.note(x.cast::<f64>().complex(1.0).compress(x.lt(9))?.download()?);
+    Ok(())
+}
+
+/// A loop in a kernel, and a window's stages.
+pub fn loops(device: &Device, found: &mut Found) -> Result<()> {
+    let x = whole::<f32>(device, 48 * 80)?.reshape(&[48, 80])?;
+    let halved = selp::repeat_until(21, x.expr(), |x| x.lt(1.0), |x| &x / x.sqrt().max(1.5));
+    found.note(halved.over_window(&[35, 7], Edge::Reflect).max().eval()?.download()?);
     Ok(())
 }
 

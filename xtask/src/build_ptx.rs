@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use crate::toolchain::Rust;
 use crate::{files, nvvm, process, ptx, root};
 
-/// The crate embeds all of it, and crates.io limits a package's size.
-const MOST_BYTES: usize = 4_000_000;
+/// Every program embeds all of it. Compressed, this much is a tenth of what crates.io allows a package.
+const MOST_BYTES: usize = 6_000_000;
 const TARGET: &str = "nvptx64-nvidia-cuda";
 const KERNELS: &[&str] = &["--package=selp-kernels", "--features=entry-points", "--profile=ptx"];
 const RUST_FLAGS: &[&str] = &[

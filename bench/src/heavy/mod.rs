@@ -41,9 +41,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let mut ratios = [Vec::new(), Vec::new()];
         for case in &cases {
             let label = case.label();
-            let times = ["torch.compile", "cupy.fuse"]
-                .map(|peer| Some((peer, peers.ms(&format!("{label}: {peer}"))?)));
-            let fastest = times.into_iter().flatten().min_by(|a, b| a.1.total_cmp(&b.1));
+            let fastest = peers.fastest(&label);
             let (peer, peer_ms) =
                 (fastest.map_or("the peers", |peer| peer.0), fastest.map(|peer| peer.1));
             let [plain, contracted] = measure(gpu, case, GPU_LEN, [false, true])?;
@@ -60,8 +58,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             ratios[0].extend(peer_ms.map(|ms| ms / plain.ms));
             ratios[1].extend(peer_ms.map(|ms| ms / contracted.ms));
         }
-        geometric_mean(bench, "geometric mean", &ratios[0], 1.0);
-        geometric_mean(bench, "geometric mean, contracted", &ratios[1], 1.05);
+        bench.geometric_mean("geometric mean", &ratios[0], 1.0);
+        bench.geometric_mean("geometric mean, contracted", &ratios[1], 1.05);
         if std::env::var_os("SELP_FORMULAS").is_none() {
             odd_data(bench, gpu, &cases)?;
         }
@@ -81,7 +79,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             );
             ratios.extend(peer_ms.map(|peer_ms| peer_ms / ms));
         }
-        geometric_mean(bench, "geometric mean on the CPU", &ratios, 1.8);
+        bench.geometric_mean("geometric mean on the CPU", &ratios, 1.8);
     }
     Ok(())
 }
@@ -109,13 +107,6 @@ fn odd_data(bench: &Bench, gpu: &Device, cases: &[Case]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn geometric_mean(bench: &Bench, work: &str, ratios: &[f64], least: f64) {
-    if !ratios.is_empty() {
-        let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
-        bench.figure(work, &format!("{mean:.3}×"), Some((&format!("{least}×"), mean >= least)));
-    }
 }
 
 fn formula<'a>(case: &Case, inputs: &'a [(&str, Array<Any>)], contracts: bool) -> Result<Expr<'a>> {

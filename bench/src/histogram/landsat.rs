@@ -1,6 +1,6 @@
 //! Real near-infrared bands, repeated to 1 GiB. They are in the tests' optional data.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use selp::Device;
@@ -11,7 +11,7 @@ use tiff_reader::TiffFile;
 
 use super::inputs::Input;
 use super::time;
-use crate::harness::{Bench, GIB};
+use crate::harness::{Bench, GIB, shared};
 use crate::peers::Timings;
 
 const OLINDA: &str = "Landsat 7, u8";
@@ -22,8 +22,7 @@ pub struct Bands(TempDir);
 
 impl Bands {
     pub fn find() -> Result<Self> {
-        let beside = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared");
-        let data = PathBuf::from(std::env::var_os("SELP_SHARED").unwrap_or_else(|| beside.into()));
+        let data = shared();
         let folder = tempfile::tempdir()?;
         for (name, path, band) in [
             (OLINDA, "data/l7_olinda/L7_ETMs.tif", 3),

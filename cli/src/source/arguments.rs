@@ -56,6 +56,17 @@ pub struct ProgramArguments {
     /// The line with the headings of one table or of all; `none` for none [default: by its looks]
     #[arg(long, value_name = "[NAME=]LINE")]
     pub(super) header: Vec<Setting<Header>>,
+
+    /// How much of the decoded inputs may be kept between passes, such as 500M or 8G
+    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = size)]
+    pub(super) memory: usize,
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text);
+    bytes
+        .map(|bytes| bytes as usize)
+        .map_err(|_| "a size is a number of bytes, such as 0, 500M or 8G".into())
 }
 
 impl ProgramArguments {

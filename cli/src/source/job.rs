@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use selp::Program;
+use selp::stream::Kept;
 
 use super::ProgramArguments;
 use super::feed;
@@ -77,13 +78,18 @@ impl Job {
             values,
             channels,
             scalars,
-            tables,
+            tables: tables.leak(),
             precision,
             zero_safe,
             contracts,
         };
         scope.check()?;
-        Ok(Self { scope, grid, pieces: Pieces { device, timings: Default::default(), groups } })
+        let kept = Kept::new(arguments.memory);
+        Ok(Self {
+            scope,
+            grid,
+            pieces: Pieces { device, timings: Default::default(), groups, kept },
+        })
     }
 
     /// Opens a program for its own sake.

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
-use selp::{Bindings, DType, Device, Expr, Formula, Program};
+use selp::{Array, Bindings, DType, Device, Expr, Formula, Program};
 
 pub use self::arguments::{Filter, ProgramArguments, SourceArguments};
 use self::files::Files;
@@ -34,6 +34,8 @@ const VALUE_NAME: &str = "x";
 pub struct SourceOptions<'a> {
     /// The text of `--where`.
     pub condition: Option<&'a str>,
+    /// The text of `--by`.
+    pub keys: Option<&'a str>,
     /// Whether a file without `:BAND` gives each band as a channel, rather than its first.
     pub every_band: bool,
     /// Whether to show no progress bar, as when results go to the same terminal.
@@ -43,28 +45,32 @@ pub struct SourceOptions<'a> {
 }
 
 /// One channel, whole or in one piece.
+#[derive(Clone)]
 pub struct Channel<'a> {
     /// It carries its nodata.
     pub values: Expr<'a>,
     /// Where `--where` holds. It is never nodata: there it is false.
     pub condition: Option<Expr<'a, bool>>,
+    /// The value of `--by`.
+    pub keys: Option<Expr<'a>>,
 }
 
 /// An array, from a file or a program, that can be gone through any number of times.
 pub struct Source {
     job: Job,
-    picker: Picker,
+    /// Each channel, with the roundings that have not been warned of yet.
+    whole: Vec<(Channel<'static>, Roundings<'static>)>,
     title: String,
     dtype: DType,
     shape: Vec<usize>,
     hides_progress: bool,
     extra_bytes: usize,
-    has_warned: bool,
 }
 
 /// Which statements of the program a [`Channel`] is made of.
 struct Picker {
     value_statement: usize,
+    key_statement: Option<usize>,
     /// With `--where`: a program that turns its value into a condition.
     truth: Option<Program>,
 }
@@ -73,7 +79,7 @@ struct Picker {
 type Roundings<'a> = Vec<(String, Expr<'a, bool>)>;
 
 impl Picker {
-    fn pick<'a>(&self, scope: &'a Scope, index: usize) -> Result<(Channel<'a>, Roundings<'a>)> {
+    fn pick(&self, scope: &Scope, index: usize) -> Result<(Channel<'static>, Roundings<'static>)> {
         let layers = scope.bind_channel(index)?;
         let (value, last) = (&layers.all()[self.value_statement], layers.last());
         let roundings: BTreeMap<_, _> = value.roundings().chain(last.roundings()).collect();
@@ -86,6 +92,7 @@ impl Picker {
         let channel = Channel {
             values: if as_stored { scope.values[index].clone() } else { value.expr() },
             condition: self.truth.as_ref().map(truth).transpose()?.map(|c| c.fill(false)),
+            keys: self.key_statement.map(|nth| layers.all()[nth].expr()),
         };
         Ok((channel, roundings.collect()))
     }
@@ -124,13 +131,20 @@ impl Source {
         }
         let value_statement = job::parse(&parts)?.statement_count() - 1;
         let last_line = parts.iter().flat_map(|(_, text)| text.lines()).last().map(str::to_owned);
-        parts.extend(options.condition.map(|text| ("--where".into(), text.into())));
-        let program = job::parse(&parts)?;
-        let has_condition = program.statement_count() > value_statement + 1;
-        ensure!(has_condition == options.condition.is_some(), "--where is empty");
+        let mut statements = value_statement + 1;
+        let mut append = |flag: &str, text: Option<&str>| {
+            let Some(text) = text else { return Ok(None) };
+            parts.push((flag.into(), text.into()));
+            let before = std::mem::replace(&mut statements, job::parse(&parts)?.statement_count());
+            ensure!(statements > before, "{flag} is empty");
+            Ok(Some(statements - 1))
+        };
+        let (key_statement, has_condition) =
+            (append("--by", options.keys)?, append("--where", options.condition)?.is_some());
+        let (program, truth) =
+            (job::parse(&parts)?, has_condition.then(|| Program::parse("!!c")).transpose()?);
+        let picker = Picker { value_statement, key_statement, truth };
 
-        let truth = has_condition.then(|| Program::parse("!!c")).transpose()?;
-        let picker = Picker { value_statement, truth };
         let job = Job::open(&arguments.program, program, (files, channels), choice)?;
         let layers = job.scope.bind()?;
         if let Some(name) = layers.last().name().filter(|_| has_condition) {
@@ -140,15 +154,30 @@ impl Source {
             .or(layers.all()[value_statement].name().map(str::to_owned))
             .or(last_line)
             .unwrap_or_default();
-        let (Channel { values, condition }, _) = picker.pick(&job.scope, 0)?;
-        let (dtype, own) = (values.dtype(), values.shape()?);
-        let tested = condition.as_ref().map_or(Ok(own), Expr::shape)?;
-        let shape = grid::broadcast(own, tested).with_context(|| {
-            format!("shapes differ: the values are {own:?}, and --where is {tested:?}")
-        })?;
+        let whole = (0..job.scope.channels.max(1)).map(|index| picker.pick(&job.scope, index));
+        let whole = whole.collect::<Result<Vec<_>>>()?;
+        let Channel { values, condition, keys } = &whole[0].0;
+        let (dtype, mut shape) = (values.dtype(), values.shape()?.to_vec());
+        for (flag, other) in [
+            ("--where", condition.as_ref().map(Expr::shape)),
+            ("--by", keys.as_ref().map(Expr::shape)),
+        ] {
+            let other = other.transpose()?.unwrap_or_default();
+            shape = grid::broadcast(&shape, other).with_context(|| {
+                format!("shapes differ: the values are {shape:?}, and {flag} is {other:?}")
+            })?;
+        }
         let SourceOptions { hides_progress, extra_bytes, .. } = options;
-        let has_warned = false;
-        Ok(Self { job, picker, title, dtype, shape, hides_progress, extra_bytes, has_warned })
+        Ok(Self { job, whole, title, dtype, shape, hides_progress, extra_bytes })
+    }
+
+    /// The first channel, as formulas of the whole for [`evaluate`](Self::evaluate).
+    pub fn whole(&self) -> Channel<'static> {
+        self.whole[0].0.clone()
+    }
+
+    pub fn evaluate(&mut self, formulas: &[Expr]) -> Result<Vec<Array>> {
+        self.job.pieces.evaluate(formulas)
     }
 
     pub fn device(&self) -> &Device {
@@ -165,7 +194,7 @@ impl Source {
     }
 
     pub fn channels(&self) -> usize {
-        self.job.scope.channels.max(1)
+        self.whole.len()
     }
 
     /// The path, or the last statement's name or text.
@@ -180,24 +209,26 @@ impl Source {
         mut visit: impl FnMut(Range<usize>, &[Channel]) -> Result<()>,
     ) -> Result<()> {
         let (mut formulas, mut rounded_texts, mut roundings) = (Vec::new(), Vec::new(), Vec::new());
-        for index in 0..self.channels() {
-            let (Channel { values, condition }, own) = self.picker.pick(&self.job.scope, index)?;
-            formulas.extend([values].into_iter().chain(condition.map(Expr::into_any)));
-            for (text, condition) in own.into_iter().filter(|_| !self.has_warned) {
+        let Channel { condition, keys, .. } = self.whole();
+        for (Channel { values, condition, keys }, own) in &mut self.whole {
+            formulas.extend(
+                [values.clone()]
+                    .into_iter()
+                    .chain(condition.clone().map(Expr::into_any))
+                    .chain(keys.clone()),
+            );
+            for (text, condition) in std::mem::take(own) {
                 rounded_texts.push(text);
                 roundings.push(condition.into_any());
             }
         }
         let (count, per_channel) = (formulas.len(), formulas.len() / self.channels());
         formulas.append(&mut roundings);
+        let write = &mut |_, _: &[&[u8]]| Ok(());
         let sink = Sink {
-            shape: &self.shape,
-            order: Order::RowMajor,
-            dtypes: &[],
-            block_rows: &[],
-            write: &mut |_, _| Ok(()),
             extra_bytes: self.extra_bytes,
             shows_progress: !self.hides_progress,
+            ..Sink::reading(&self.shape, write)
         };
         let mut rounded = BTreeMap::<&str, u64>::new();
         // A walk that ends early has still given some results.
@@ -206,12 +237,17 @@ impl Source {
                 *rounded.entry(text).or_default() += condition.into_typed::<bool>()?.count()?;
             }
             let channels = parts.chunks(per_channel).map(|own| {
-                let condition = own.get(1).cloned().map(Expr::into_typed).transpose()?;
-                Ok(Channel { values: own[0].clone(), condition })
+                let condition =
+                    condition.as_ref().map(|_| own[1].clone().into_typed()).transpose()?;
+                Ok(Channel {
+                    values: own[0].clone(),
+                    condition,
+                    keys: keys.as_ref().and(own.last().cloned()),
+                })
             });
             visit(range, &channels.collect::<Result<Vec<_>>>()?)
         });
-        self.has_warned = true;
+
         for (text, count) in rounded.into_iter().filter(|(_, count)| *count > 0) {
             report::warning(format_args!(
                 "{}: {}",

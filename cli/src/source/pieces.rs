@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use selp::stream::Stream;
-use selp::{DType, Device, Expr, Indexing, ViewMut};
+use selp::stream::{Kept, Stream};
+use selp::{Array, DType, Device, Expr, Formula, Indexing, ViewMut};
 
 use super::feed::Group;
 use crate::limits;
@@ -15,6 +15,8 @@ use crate::report::Progress;
 /// Bytes in a piece, over all inputs and outputs. Two pieces are in memory at a time.
 const PIECE_BYTES: usize = 64 << 20;
 pub const PIECE_BYTES_VARIABLE: &str = "SELP_PIECE_BYTES";
+
+const PROGRESS_STEPS: u64 = 1 << 20;
 
 /// From bands, rows and columns to rows, bands and columns, and back.
 const ROWS_FIRST: [isize; 3] = [1, 0, 2];
@@ -68,6 +70,7 @@ pub struct Pieces {
     pub device: Device,
     pub timings: Timings,
     pub(super) groups: Vec<Group>,
+    pub(super) kept: Kept,
 }
 
 impl Pieces {
@@ -79,31 +82,45 @@ impl Pieces {
         sink: Sink,
         mut compute: impl FnMut(Range<usize>, Vec<Expr>, Vec<ViewMut>) -> Result<()>,
     ) -> Result<()> {
-        let (order, piece_len) = (sink.order, self.piece_len(&sink)?);
+        let (order, sizes) = (sink.order, self.sizes()?);
+        let written =
+            sink.dtypes.iter().map(|dtype| dtype.size()).sum::<usize>() + sink.extra_bytes;
+        let piece_len = sizes.piece_len(sink.shape, order, written, sink.block_rows);
         let formulas: Vec<Expr> = formulas
             .iter()
             .map(|formula| order.arrange(formula.broadcast_to(sink.shape)))
             .collect();
-        let stream = Stream::shaped(&self.device, &order.arrange_shape(sink.shape));
-        let mut stream = formulas.iter().fold(stream.piece_len(piece_len), Stream::holding);
+        // The inputs that are kept must serve any later formula too.
+        let has_passes =
+            formulas.iter().any(|formula| formula.explain().is_ok_and(|plan| plan.stages() > 0));
+        let shape = order.arrange_shape(sink.shape);
+        let stream =
+            Stream::shaped(&self.device, &shape).keeping(&mut self.kept).piece_len_by(move |own| {
+                match own == shape {
+                    true => piece_len,
+                    false => sizes.piece_len(own, Order::RowMajor, 0, &[]),
+                }
+            });
+        let mut stream = formulas.iter().fold(stream, Stream::holding);
         let Timings { reading, computing, writing } = &self.timings;
         for group in &mut self.groups {
             let held =
                 (0..group.columns.len()).map(|nth| stream.held_shape(group.first + nth, piece_len));
             let held: Vec<Option<Vec<usize>>> = held.collect();
             check_memory(group, &held)?;
-            let is_read: Vec<bool> = held.iter().map(Option::is_some).collect();
+            let is_read: Vec<bool> = held.iter().map(|held| has_passes || held.is_some()).collect();
             let dtypes: Vec<DType> = group.columns.iter().map(|column| column.dtype).collect();
             stream = stream.reader(&dtypes, move |elements, buffers| {
                 timed(reading, || group.read(&is_read, elements, buffers))
             });
         }
-        let len = sink.shape.iter().product::<usize>();
-        let mut progress = sink.shows_progress.then(|| Progress::new(len as u64));
+        if sink.shows_progress {
+            let mut progress = Progress::new(PROGRESS_STEPS);
+            stream =
+                stream.progress(move |share| progress.set((share * PROGRESS_STEPS as f64) as u64));
+        }
         let stream = stream.writer(sink.dtypes, |elements, buffers| {
-            timed(writing, || order.write(sink.shape, elements.clone(), buffers, sink.write))?;
-            progress.iter_mut().for_each(|progress| progress.set(elements.end as u64));
-            Ok(())
+            timed(writing, || order.write(sink.shape, elements, buffers, sink.write))
         });
         stream.run(|piece| {
             let parts = formulas.iter().map(|formula| Ok(order.arrange(piece.cut(formula)?)));
@@ -117,42 +134,109 @@ impl Pieces {
         })
     }
 
-    /// Elements in a piece: whole blocks of every file where that fits, so none is split.
-    fn piece_len(&self, sink: &Sink) -> Result<usize> {
+    /// Formulas of one shape, such as the results of reducers, as arrays on the CPU.
+    pub fn evaluate(&mut self, formulas: &[Expr]) -> Result<Vec<Array>> {
+        let Some(shape) = formulas.first().map(Expr::shape).transpose()? else {
+            return Ok(Vec::new());
+        };
+        let (dtypes, mut bytes) =
+            (Vec::from_iter(formulas.iter().map(Expr::dtype)), vec![Vec::new(); formulas.len()]);
+        let write = &mut |_, parts: &[&[u8]]| {
+            bytes.iter_mut().zip(parts).for_each(|(bytes, part)| bytes.extend_from_slice(part));
+            Ok(())
+        };
+        self.run(
+            formulas,
+            Sink { dtypes: &dtypes, ..Sink::reading(shape, write) },
+            |_, parts, arrays| {
+                Ok(parts.iter().zip(arrays).try_for_each(|(part, array)| part.eval_into(array))?)
+            },
+        )?;
+        let array = |(dtype, bytes): (DType, Vec<u8>)| {
+            let mut array = Device::cpu().zeros_of(dtype, shape)?;
+            array.view_mut().copy_from_bytes(&bytes)?;
+            Ok(array)
+        };
+        dtypes.into_iter().zip(bytes).map(array).collect()
+    }
+
+    fn sizes(&self) -> Result<Sizes> {
         let budget = match std::env::var(PIECE_BYTES_VARIABLE) {
             Ok(text) => text.parse().with_context(|| {
                 format!("{PIECE_BYTES_VARIABLE} is {text:?}, and not a number of bytes")
             })?,
             Err(_) => PIECE_BYTES,
         };
-        let count = |shape: &[usize]| shape.iter().product::<usize>().max(1);
-        // One pixel of a result may need that pixel of each date.
-        let read = self.groups.iter().map(|group| {
-            let each = count(&group.shape).div_ceil(count(sink.shape));
-            group.columns.iter().map(|column| column.dtype.size() * each).sum::<usize>()
-        });
-        let written = sink.dtypes.iter().map(|dtype| dtype.size());
-        let len = (budget / (read.chain(written).sum::<usize>() + sink.extra_bytes).max(1)).max(1);
-        let row = match (sink.order, sink.shape) {
-            (Order::RowsOfAllBands, &[bands, _, columns]) => (bands * columns).max(1),
-            (_, &[_, .., columns]) => columns.max(1),
-            _ => 1,
+        let input = |group: &Group| {
+            (
+                group.shape.iter().product(),
+                group.columns.iter().map(|column| column.dtype.size()).sum(),
+            )
         };
-        let heights = || {
-            self.groups.iter().flat_map(Group::block_rows).chain(sink.block_rows.iter().copied())
-        };
-        if len < row && sink.order == Order::RowMajor && heights().next().is_none() {
-            return Ok(len);
-        }
-        // Readers and writers hold a taller block themselves, across several pieces.
-        let rows = (len / row).max(1);
-        let block = heights().filter(|&height| height <= rows).max().unwrap_or(1);
-        Ok(rows / block * block * row)
+        let heights = self.groups.iter().flat_map(Group::block_rows).collect();
+        Ok(Sizes { budget, inputs: self.groups.iter().map(input).collect(), heights })
     }
 
     /// Whether reading a part of an input again means decoding it again.
     pub fn decodes(&self) -> bool {
         self.groups.iter().any(|group| group.block_rows().next().is_some())
+    }
+}
+
+/// What the length of a piece follows from.
+struct Sizes {
+    budget: usize,
+    /// For each shape of inputs: its elements, and the bytes of one element of them all.
+    inputs: Vec<(usize, usize)>,
+    /// Those of the blocks that files are decoded in.
+    heights: Vec<usize>,
+}
+
+impl Sizes {
+    /// Elements in a piece of `shape`: whole blocks of every file where that fits, so none is split.
+    /// The sink takes `written` bytes for each element, in blocks of these heights.
+    fn piece_len(
+        &self,
+        shape: &[usize],
+        order: Order,
+        written: usize,
+        block_rows: &[usize],
+    ) -> usize {
+        // One pixel of a result may need that pixel of each date.
+        let count = shape.iter().product::<usize>().max(1);
+        let read = self
+            .inputs
+            .iter()
+            .map(|&(len, bytes)| bytes.saturating_mul(len.max(1).div_ceil(count)));
+        let len = (self.budget / read.fold(written, usize::saturating_add).max(1)).max(1);
+        let row = match (order, shape) {
+            (Order::RowsOfAllBands, &[bands, _, columns]) => (bands * columns).max(1),
+            (_, &[_, .., columns]) => columns.max(1),
+            _ => 1,
+        };
+        let heights = || self.heights.iter().chain(block_rows).copied();
+        if len < row && order == Order::RowMajor && heights().next().is_none() {
+            return len;
+        }
+        // Readers and writers hold a taller block themselves, across several pieces.
+        let rows = (len / row).max(1);
+        let block = heights().filter(|&height| height <= rows).max().unwrap_or(1);
+        rows / block * block * row
+    }
+}
+
+impl<'a> Sink<'a> {
+    /// One that takes no result, and shows its progress. `write` is given nothing.
+    pub fn reading(shape: &'a [usize], write: Write<'a>) -> Self {
+        Self {
+            shape,
+            order: Order::RowMajor,
+            dtypes: &[],
+            block_rows: &[],
+            write,
+            extra_bytes: 0,
+            shows_progress: true,
+        }
     }
 }
 

@@ -15,24 +15,25 @@ pub struct Scope {
     /// How many of the first inputs are bands of a PATH. They share a name.
     pub(super) channels: usize,
     pub(super) scalars: Vec<(String, Number)>,
-    pub(super) tables: Vec<(String, Array)>,
+    /// They last as long as the process, so that one binding can serve all passes.
+    pub(super) tables: &'static [(String, Array)],
     pub(super) precision: Option<Precision>,
     pub(super) zero_safe: bool,
     pub(super) contracts: bool,
 }
 
 impl Scope {
-    pub fn bind(&self) -> Result<Layers<'_>> {
+    pub fn bind(&self) -> Result<Layers<'static>> {
         self.bind_channel(0)
     }
 
     /// The program, in which the name of the channels means this one.
-    pub(super) fn bind_channel(&self, channel: usize) -> Result<Layers<'_>> {
+    pub(super) fn bind_channel(&self, channel: usize) -> Result<Layers<'static>> {
         let bindings = self.precision.into_iter().fold(self.bindings(channel), Bindings::precision);
         Ok(self.program.bind(&bindings)?)
     }
 
-    fn bindings(&self, channel: usize) -> Bindings<'_> {
+    fn bindings(&self, channel: usize) -> Bindings<'static> {
         let mut bindings = Bindings::new().zero_safe(self.zero_safe).contract(self.contracts);
         for (index, (input, values)) in self.inputs.iter().zip(&self.values).enumerate() {
             if index == channel || index >= self.channels {

@@ -60,6 +60,25 @@ pub fn shared(test: &str) -> Option<PathBuf> {
     Some(folder)
 }
 
+/// The flags for SEBAL's energy balance on the real bands.
+pub fn sebal(shared: &Path) -> String {
+    let shared = shared.display();
+    let band = |band| {
+        format!(" -i 'b{band}={shared}/data/l8_mendoza/LC82320832016040LGN00_band{band}.tif'")
+    };
+    format!(
+        "-f '{shared}/programs/sebal.selp' -s sun_elevation=52.70271194 \
+         -s sun_distance=0.9866014 -s elevation=927 -s air=298.15{}",
+        [2, 3, 4, 5, 6, 7, 10].map(band).concat()
+    )
+}
+
+/// The same, and those for the evapotranspiration that follows it.
+pub fn evapotranspiration(shared: &Path) -> String {
+    let program = shared.join("programs/evapotranspiration.selp");
+    format!("{} -f '{}' -s wind=4.5 -s sunshine=290", sebal(shared), program.display())
+}
+
 /// A property test of this many cases, the same in every run. `PROPTEST_CASES` and
 /// `PROPTEST_RNG_SEED` override both.
 pub fn seeded(cases: u32) -> TestRunner {

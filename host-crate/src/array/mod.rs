@@ -194,6 +194,17 @@ impl<T: Kind> Array<T> {
         Ok(Self { elements: Elements::new(self.raw.reshape(shape)?), memory: self.memory })
     }
 
+    /// The first elements of one axis. Their memory stays as large.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn shortened(self, len: usize) -> Result<Self> {
+        Ok(Self { elements: Elements::new(self.raw.slice(..len)?), memory: self.memory })
+    }
+
+    /// The caller sees to it that the elements are `U`s.
+    pub(crate) fn retyped<U: Kind>(self) -> Array<U> {
+        Array { elements: Elements::new(self.elements.raw), memory: self.memory }
+    }
+
     /// A copy on another device, by way of the host.
     pub(crate) fn copy_to(&self, device: &Device) -> Result<Self> {
         let mut bytes = vec![0; self.len() * self.dtype().size()];
@@ -215,7 +226,7 @@ impl<T: Kind> Array<T> {
 
     /// The same array, with its type known only at run time.
     pub fn into_any(self) -> Array {
-        Array { elements: Elements::new(self.elements.raw), memory: self.memory }
+        self.retyped()
     }
 }
 
@@ -223,7 +234,7 @@ impl Array {
     /// The same array as one of `T`, or an error if it has another type. Nothing is converted.
     pub fn into_typed<T: Element>(self) -> Result<Array<T>> {
         self.raw.expect_dtype(T::DTYPE)?;
-        Ok(Array { elements: Elements::new(self.elements.raw), memory: self.memory })
+        Ok(self.retyped())
     }
 }
 

@@ -1,8 +1,11 @@
 //! The trait that evaluates arrays, views and expressions.
 
+use std::sync::Arc;
+
 use selp_kernels::scalar::Number;
 
-use super::{Encoded, Expr, Operand, Pass, StridedMut};
+use super::{Encoded, Expr, Operand, Pass, Selection, StridedMut};
+use crate::plan::Job;
 use crate::{Array, DType, Element, Kind, Result, Value, View, ViewMut};
 
 // References only, so that a method call never moves an expression.
@@ -27,12 +30,21 @@ impl<'a, T: Kind> Formula<'a, T> for &'a Array<T> {}
 /// # Ok::<(), selp::Error>(())
 /// ```
 pub trait Formula<'a, T: Kind>: Operand<'a, T> {
-    /// Computes a new array, in one kernel. It does not wait for the GPU.
+    /// Computes a new array, in one kernel after any stages. Only some stages wait for the GPU.
     ///
     /// Nodata is written as NaN. An integer or a condition that may be nodata is an error:
     /// [`fill`](Self::fill) it first.
     fn eval(self) -> Result<Array<T>> {
-        let expr = self.expr();
+        let mut expr = self.expr();
+        if expr.term.value.has_stages()
+            && expr.term.valid.is_none()
+            && expr.term.unstored().is_none()
+        {
+            expr = expr.ready()?;
+            if let Some(array) = take_result(&mut expr)? {
+                return Ok(array);
+            }
+        }
         let domain = expr.domain()?;
         let mut array = Array::allocate(&domain.device(), expr.dtype(), domain.shape())?;
         expr.eval_into(&mut array)?;
@@ -61,8 +73,31 @@ pub trait Formula<'a, T: Kind>: Operand<'a, T> {
     where
         Self: Operand<'a, bool>,
     {
-        let condition = <Self as Operand<'a, bool>>::expr(self);
+        let condition = <Self as Operand<'a, bool>>::expr(self).ready()?;
         crate::sink::count::count(condition.domain()?, &condition.term.holds())
+    }
+
+    /// The elements where `condition` holds, in row-major order, on one axis. It waits for the GPU.
+    /// A [`Selection`] keeps several arrays under one condition.
+    ///
+    /// ```
+    /// # use selp::prelude::*;
+    /// let x = Device::auto()?.upload(&[3, -1, 4])?;
+    /// assert_eq!((&x * 2).compress(x.gt(0))?.download()?, [6, 8]);
+    /// assert_eq!(x.gt(0).nonzero()?.download()?, [0, 2]);
+    /// # Ok::<(), selp::Error>(())
+    /// ```
+    #[doc(alias = "filter", alias = "copy_if", alias = "extract")]
+    fn compress(self, condition: impl Operand<'a, bool>) -> Result<Array<T>> {
+        Ok(Selection::new(condition).keep(self).run()?.remove(0).retyped())
+    }
+
+    /// The row-major indices where the condition holds. It waits for the GPU.
+    fn nonzero(self) -> Result<Array<i64>>
+    where
+        Self: Operand<'a, bool>,
+    {
+        Selection::new(self).keep_indices().run()?.remove(0).into_typed()
     }
 
     /// The same values, but nodata where they equal `nodata`, which may be NaN.
@@ -108,4 +143,28 @@ pub trait Formula<'a, T: Kind>: Operand<'a, T> {
     fn encode(self, dtype: DType, nodata: Option<Value>) -> Result<Encoded<'a>> {
         Encoded::new(&self.expr().into_any(), dtype, nodata)
     }
+}
+
+/// The array that a stage has just made, if `expr` is nothing more, and nothing else holds it.
+fn take_result<T: Kind>(expr: &mut Expr<'_, T>) -> Result<Option<Array<T>>> {
+    let job = Job::new(expr.domain()?, &[&expr.term.value])?;
+    let (Ok(domain), [access], 1) =
+        (&mut expr.domain, &job.accesses[..], job.plan.general.steps.len())
+    else {
+        return Ok(None);
+    };
+    let is_it = |array: &&Arc<Array>| {
+        let is_whole = (array.raw.address, array.len(), array.dtype())
+            == (job.address(access), job.len, access.dtype);
+        is_whole
+            && access.is_contiguous()
+            && job.plan.interior.is_none()
+            && Arc::strong_count(array) == 1
+    };
+    let own = domain.results.as_ref().filter(|results| Arc::strong_count(results) == 1);
+    let Some(array) = own.and_then(|results| results.arrays().find(is_it)).cloned() else {
+        return Ok(None);
+    };
+    domain.results = None;
+    Arc::into_inner(array).map(|array| array.retyped().reshape(domain.shape())).transpose()
 }

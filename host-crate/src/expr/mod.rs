@@ -10,9 +10,12 @@ mod operations;
 mod operators;
 mod pass;
 mod ranges;
+mod repeat;
+mod selection;
 mod strided;
 mod update;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -22,6 +25,8 @@ pub use indexing::{Indexing, stack};
 pub use operand::Operand;
 pub use operations::Operations;
 pub use pass::Pass;
+pub use repeat::{Carried, repeat, repeat_until};
+pub use selection::Selection;
 use selp_kernels::scalar::Integer;
 pub use strided::StridedMut;
 
@@ -29,6 +34,7 @@ use crate::array::Strided;
 use crate::error::fail;
 use crate::graph::operations::Row;
 use crate::graph::{Domain, Node, Shaped, Term};
+use crate::stage::{Explanation, resolve};
 use crate::{Any, DType, Device, Element, Kind, Result, View};
 
 /// A formula over arrays that are borrowed for `'a`, giving a `T` for each element.
@@ -96,6 +102,24 @@ impl<'a, T: Kind> Expr<'a, T> {
 
     pub(crate) fn domain(&self) -> Result<&Domain> {
         self.domain.as_ref().map_err(Clone::clone)
+    }
+
+    /// Its stages, what each reads, and the passes that evaluating it will take.
+    ///
+    /// # Errors
+    /// As for [`shape`](Self::shape).
+    pub fn explain(&self) -> Result<Explanation> {
+        let (domain, nodes) = (self.domain()?, self.term.nodes().cloned().collect());
+        let results = domain.results.clone().unwrap_or_default();
+        Ok(Explanation::of(&[(nodes, domain.shape().into())], &results, &|_| None))
+    }
+
+    /// The same, with its stages run, so that a sink can take it.
+    pub(crate) fn ready(mut self) -> Result<Self> {
+        if let Cow::Owned(domain) = resolve(self.domain()?, self.term.nodes())? {
+            self.domain = Ok(domain);
+        }
+        Ok(self)
     }
 
     pub(crate) fn shaped(&self) -> Result<Shaped> {

@@ -8,6 +8,7 @@ use super::{Expr, Operand, StridedMut};
 use crate::error::fail;
 use crate::graph::{Domain, Node, Term, stretches_to};
 use crate::sink::store::store;
+use crate::stage::resolve;
 use crate::value::Raw;
 use crate::{DType, Kind, Result, Value, ViewMut};
 
@@ -88,10 +89,16 @@ impl<'a> Pass<'a> {
     pub fn run(self) -> Result<Vec<u64>> {
         let domain = self.domain()?;
         let mut stores = SmallVec::<[_; 2]>::new();
+        let is_alone = self.stores.len() + self.tallies.len() == 1;
         for (expr, output) in self.stores {
-            stores.push((storable(expr.term, output.array.dtype)?, output.array));
+            let is_whole =
+                is_alone && expr.term.value.has_stages() && expr.shape()? == domain.shape();
+            let term = is_whole.then(|| expr.term.unstored()).flatten().unwrap_or(expr.term);
+            stores.push((storable(term, output.array.dtype)?, output.array));
         }
-        store(&domain, &stores, &Vec::from_iter(self.tallies.iter().map(|expr| expr.term.holds())))
+        let tallies = Vec::from_iter(self.tallies.iter().map(|expr| expr.term.holds()));
+        let roots = stores.iter().map(|(node, _)| node).chain(&tallies);
+        store(&*resolve(&domain, roots)?, &stores, &tallies)
     }
 
     fn domain(&self) -> Result<Domain> {
@@ -117,7 +124,7 @@ impl<'a> Pass<'a> {
 }
 
 /// The values to write, with NaN for nodata.
-fn storable(term: Term, output: DType) -> Result<Node> {
+pub(super) fn storable(term: Term, output: DType) -> Result<Node> {
     let dtype = term.dtype();
     if dtype != output {
         fail!(Type, "the expression is {dtype}, but its output is {output}");

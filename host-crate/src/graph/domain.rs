@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::node::Node;
+use super::stage::Results;
 use crate::array::byte_len;
 use crate::error::fail;
 use crate::{DType, Device, Result};
@@ -20,6 +21,8 @@ pub(crate) struct Domain {
     pub streamed: Option<Arc<[Node]>>,
     /// The index and the shape of each stream input that it names, even if no node reads it.
     pub named_inputs: Option<Arc<[(usize, Shape)]>>,
+    /// The stages that have run.
+    pub results: Option<Arc<Results>>,
 }
 
 /// `shape`, unless its elements could not be counted.
@@ -87,6 +90,11 @@ impl Domain {
                 fail!(Argument, "formulas of two pieces of a stream cannot be used together");
             }
             (None, streamed @ Some(_)) => self.streamed.clone_from(streamed),
+            _ => {}
+        }
+        match (&mut self.results, &other.results) {
+            (Some(own), Some(more)) if !Arc::ptr_eq(own, more) => Arc::make_mut(own).extend(more),
+            (None, results @ Some(_)) => self.results.clone_from(results),
             _ => {}
         }
         if let Some(more) = &other.named_inputs {

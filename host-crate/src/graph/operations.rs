@@ -42,7 +42,6 @@ pub(crate) struct Operation {
     pub loops: Loops,
 }
 
-#[cfg(feature = "cuda")]
 impl Op {
     pub fn row(self) -> &'static Row {
         table::ALL[self as usize]
@@ -72,6 +71,11 @@ impl Operation {
         // SAFETY: each operand is one element of the right type, and so is the result.
         unsafe { (self.loops.singly)(&values, &places, bytes) };
         result
+    }
+
+    /// Whether it has a [`short`](Self::short) body, or is given one as an operand.
+    pub fn has_short(&self) -> bool {
+        self.op == Op::likely || self.short().is_some()
     }
 
     /// The operation's short body, and the condition of the same operands under which that has

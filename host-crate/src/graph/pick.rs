@@ -18,7 +18,7 @@ pub enum Edge {
 
 /// A position on an operand's axis, given the position on an `axis` of the result. That counts
 /// from the last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Pick {
     Fixed(usize),
     Same {

@@ -7,6 +7,7 @@ use super::node::Node;
 use super::operations::table;
 use super::pick::{Edge, Pick};
 use super::remap::{Remap, axis_of};
+use super::stage::Work;
 use super::term::{Term, all};
 use crate::error::fail;
 use crate::value::Raw;
@@ -58,21 +59,36 @@ impl Shaped {
     /// The element at each row-major `index`, which is an integer, or nodata outside.
     pub fn at(&self, index: &Self) -> Self {
         let len = self.shape.iter().product();
-        let Some((mut rest, valid)) = held_inside(&index.term, len) else {
+        let Some((rest, valid)) = held_inside(&index.term, len) else {
             return Self { term: Term::nodata(self.term.dtype()), shape: index.shape.clone() };
         };
+        if index.shape.is_empty() && rest.known().is_none() {
+            // All elements that use it would each compute it, and a stream could not know where it is.
+            let stage =
+                Node::stage(Work::Pick, &self.shape, self.term.nodes().cloned().chain([rest]));
+            let term = self.term.of_stage(&stage);
+            return Self {
+                term: Term { valid: all([&valid, &term.valid]), ..term },
+                shape: Shape::default(),
+            };
+        }
+        self.at_inside(rest, valid, &index.shape)
+    }
+
+    /// The element at each row-major index, a `u64` that is inside. The result has this `shape`.
+    pub fn at_inside(&self, mut rest: Node, valid: Option<Node>, shape: &Shape) -> Self {
         let mut positions = Vec::new();
         for &len in self.shape.iter().skip(1).rev() {
             let Divisor { multiplier, shift, .. } = Divisor::new(len as u64);
-            let [multiplier, back] = [multiplier, (len as u64).wrapping_neg()].map(scalar);
-            let quotient = Node::apply(&table::quotient, [&rest, &multiplier, &scalar(shift)]);
+            let [multiplier, back] = [multiplier, (len as u64).wrapping_neg()].map(Node::number);
+            let quotient =
+                Node::apply(&table::quotient, [&rest, &multiplier, &Node::number(shift)]);
             positions.push(Node::apply(&table::advance, [&rest, &quotient, &back]));
             rest = quotient;
         }
         positions.push(rest);
         let axes = self.shape.len();
-        let remap =
-            Remap::new(axes, index.shape.clone(), |own, _| pick_of(&positions, axes - 1 - own));
+        let remap = Remap::new(axes, shape.clone(), |own, _| pick_of(&positions, axes - 1 - own));
         self.gathered(remap, &positions, valid)
     }
 
@@ -131,7 +147,7 @@ fn shortest(offset: isize, len: usize, edge: Edge) -> isize {
 /// An integer as a position that is inside `len`, and where it was so already. None if none can be.
 fn held_inside(index: &Term, len: usize) -> Option<(Node, Option<Node>)> {
     // A negative index wraps to one past any axis.
-    let (position, last) = (index.value.cast(DType::U64), scalar(len.checked_sub(1)? as u64));
+    let (position, last) = (index.value.cast(DType::U64), Node::number(len.checked_sub(1)? as u64));
     let inside = Node::apply(&table::le, [&position, &last]);
     let is_always = inside.known().is_some_and(Raw::get);
     let valid = all([&index.valid, &(!is_always).then_some(inside)]);
@@ -142,8 +158,4 @@ fn pick_of(positions: &[Node], nth: usize) -> Pick {
     positions[nth]
         .known()
         .map_or(Pick::Computed { nth }, |raw| Pick::Fixed(raw.get::<u64>() as usize))
-}
-
-fn scalar<T: crate::Element>(value: T) -> Node {
-    Node::scalar(Raw::of(value))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::bindings::Binding;
@@ -12,47 +13,49 @@ use super::parser::{Item, ItemKind, Statement};
 use super::shapes::{self, Call};
 use super::source::{Fault, Outcome, Span, fault, suggestion};
 use super::typed::Typed;
-use super::{Bindings, Layer, Layers, Program, warnings};
+use super::{Bindings, Layer, Layers, Program, reducers, warnings};
 use crate::error::fail;
 use crate::graph::operations::table;
-use crate::graph::{Domain, Node, Shape, Term, all, stretches_to};
+use crate::graph::{Domain, Node, Shape, Term, all, stretches_to, walk};
 use crate::{DType, Error, Expr, Result, View};
 
 const CONSTANTS: [&str; 4] = ["pi", "nan", "inf", "nodata"];
 /// A generated program may make one mistake thousands of times.
 const MOST_WARNINGS: usize = 10;
+const MOST_STAGES: usize = 1000;
+/// A loop's body is gone through several times, and loops may nest.
+const MOST_ITEMS: usize = 500_000;
+/// The characters of a call by which its stages are known.
+const LABEL_LEN: usize = 60;
 
 pub(super) fn bind<'a>(program: &Program, bindings: &Bindings<'a>) -> Result<Layers<'a>> {
     let domain = checked_domain(bindings)?;
     let text = &program.sources.text;
     let mut scope = Scope::new(text, bindings, domain.shape.clone().unwrap_or_default());
-    let mut layers = Vec::with_capacity(program.statements.len());
+    let (mut layers, mut carried) = (Vec::with_capacity(program.statements.len()), Vec::new());
     for statement in &program.statements {
-        let (Typed { term, shape, .. }, roundings) =
-            scope.statement(statement).map_err(|fault| program.sources.explain(&fault))?;
-        let domain = domain.with_shape(shape.or_else(|| domain.shape.clone()));
-        let roundings = roundings.iter().map(|&rounding| &scope.rules.roundings[rounding]);
-        let roundings = roundings.filter(|rounding| {
-            stretches_to(rounding.shape.as_deref().unwrap_or_default(), domain.shape())
-        });
-        let roundings = roundings.map(|rounding| {
-            (
-                text[rounding.span.clone()].to_owned(),
-                Expr::new(rounding.condition.clone(), Ok(domain.clone())),
-            )
-        });
-        layers.push(Layer {
-            name: statement.name.clone().map(|name| text[name].to_owned()),
-            expr: Expr::new(term, Ok(domain.clone())),
-            roundings: roundings.collect(),
-        });
+        let explain = |fault| program.sources.explain(&fault);
+        let values = scope.statement(statement).map_err(explain)?;
+        for (name, value, roundings) in values {
+            scope.count_stages(&value, statement).map_err(explain)?;
+            let layer = scope.layer(name, value, &roundings, &domain);
+            match statement.repeat {
+                Some(_) => carried.push((layers.len(), layer)),
+                None => layers.push(layer),
+            }
+        }
     }
+    let input = |(name, binding): &(String, Binding<'a>)| match binding {
+        Binding::Input(input) => Some((name.clone(), input.term.value.clone())),
+        _ => None,
+    };
+    let inputs = bindings.names.iter().filter_map(input).collect();
     let unused = scope.entries[..bindings.names.len()].iter().filter(|entry| !entry.is_used);
     let unused = unused.map(|entry| entry.name.to_owned()).collect();
     let warnings = warnings::of_lines(&program.sources, &program.statements).chain(scope.warnings);
     let warnings =
         warnings.take(MOST_WARNINGS).map(|fault| program.sources.explain(&fault).to_string());
-    Ok(Layers { layers, unused, warnings: warnings.collect() })
+    Ok(Layers { layers, carried, inputs, unused, warnings: warnings.collect() })
 }
 
 /// The device and shape of all that is bound, once its names are found usable.
@@ -90,26 +93,34 @@ fn checked_domain(bindings: &Bindings<'_>) -> Result<Domain> {
     seen.iter().try_for_each(|(_, domain)| all.include(domain)).map(|()| all)
 }
 
-enum Meaning<'p> {
+pub(super) enum Meaning<'p> {
     /// With the roundings on which it depends.
     Value(Typed, BTreeSet<usize>),
     Table(&'p View<'p>),
 }
 
-struct Entry<'p> {
+pub(super) struct Entry<'p> {
     name: &'p str,
     meaning: Meaning<'p>,
     is_used: bool,
 }
 
-struct Scope<'p> {
-    text: &'p str,
+/// A name, if there is one, with its value and the roundings on which that depends.
+type Assignment<'p> = (Option<&'p str>, Typed, BTreeSet<usize>);
+
+pub(super) struct Scope<'p> {
+    pub text: &'p str,
     /// The bindings, and then the assignments. A later entry shadows an earlier one.
-    entries: Vec<Entry<'p>>,
-    rules: Rules,
+    pub entries: Vec<Entry<'p>>,
+    pub rules: Rules,
     /// What all inputs broadcast to.
     shape: Shape,
     warnings: Vec<Fault>,
+    /// How many have been worked out.
+    items: usize,
+    /// The nodes that were searched for stages, which keep their ids so, and the stages among them.
+    searched: FxHashMap<usize, Node>,
+    stages: usize,
 }
 
 impl<'p> Scope<'p> {
@@ -130,13 +141,135 @@ impl<'p> Scope<'p> {
             Entry { name, meaning, is_used: false }
         };
         let entries = bindings.names.iter().map(entry).collect();
-        Self { text, entries, rules, shape, warnings: Vec::new() }
+        Self {
+            text,
+            entries,
+            rules,
+            shape,
+            warnings: Vec::new(),
+            items: 0,
+            searched: FxHashMap::default(),
+            stages: 0,
+        }
     }
 
-    /// The statement's value, and the roundings on which it depends.
-    fn statement(&mut self, statement: &Statement) -> Outcome<(Typed, BTreeSet<usize>)> {
+    fn layer<'a>(
+        &self,
+        name: Option<&str>,
+        value: Typed,
+        roundings: &BTreeSet<usize>,
+        domain: &Domain,
+    ) -> Layer<'a> {
+        let domain = domain.with_shape(value.shape.or_else(|| domain.shape.clone()));
+        let roundings = roundings.iter().map(|&rounding| &self.rules.roundings[rounding]);
+        let roundings = roundings.filter(|rounding| {
+            stretches_to(rounding.shape.as_deref().unwrap_or_default(), domain.shape())
+        });
+        let roundings = roundings.map(|rounding| {
+            (
+                self.text[rounding.span.clone()].to_owned(),
+                Expr::new(rounding.condition.clone(), Ok(domain.clone())),
+            )
+        });
+        let (roundings, kept) = (
+            roundings.collect(),
+            value.kept.map(|kept| Expr::new(kept.into(), Ok(domain.clone()))),
+        );
+        Layer {
+            name: name.map(str::to_owned),
+            expr: Expr::new(value.term, Ok(domain)),
+            kept,
+            roundings,
+        }
+    }
+
+    fn count_stages(&mut self, value: &Typed, statement: &Statement) -> Outcome<()> {
+        let is_new = |node: &Node| node.has_stages() && !self.searched.contains_key(&node.id());
+        if !value.term.nodes().any(is_new) {
+            return Ok(());
+        }
+        for node in
+            walk(value.term.nodes(), |node| if is_new(node) { node.operands() } else { &[] })
+        {
+            let is_new = self.searched.insert(node.id(), node.clone()).is_none();
+            self.stages += usize::from(is_new && node.as_stage().is_some());
+        }
+        if self.stages > MOST_STAGES {
+            let at = statement.repeat.as_ref().map_or(&value.span, |looped| &looped.header);
+            return fault(
+                at,
+                format!("a program may have {MOST_STAGES} stages, and this makes {}", self.stages),
+            );
+        }
+        Ok(())
+    }
+
+    /// Has the stages of a value that have no label yet known by this text.
+    pub fn label(&self, value: &Typed, at: &Span) {
+        let text = || {
+            let words =
+                Vec::from_iter(self.text[at.clone()].split_whitespace().take(LABEL_LEN)).join(" ");
+            let cut =
+                words.char_indices().nth(LABEL_LEN).map(|(end, _)| format!("{}…", &words[..end]));
+            cut.unwrap_or(words)
+        };
+        value
+            .term
+            .nodes()
+            .filter(|node| node.has_stages())
+            .for_each(|node| node.label_stages(text));
+    }
+
+    pub fn assign(&mut self, name: &'p str, value: Typed, roundings: BTreeSet<usize>) {
+        self.entries.push(Entry {
+            name,
+            meaning: Meaning::Value(value, roundings),
+            is_used: false,
+        });
+    }
+
+    pub fn find(&mut self, name: &str) -> Option<&Meaning<'p>> {
+        find(&mut self.entries, name)
+    }
+
+    /// A statement's one value, or the values that a loop carries.
+    pub fn statement(&mut self, statement: &Statement) -> Outcome<SmallVec<[Assignment<'p>; 1]>> {
+        if let Some(looped) = &statement.repeat {
+            let count = self.repeat(statement, looped)?.len();
+            let assignment = |entry: &Entry<'p>| match &entry.meaning {
+                Meaning::Value(value, roundings) => {
+                    Some((Some(entry.name), value.clone(), roundings.clone()))
+                }
+                Meaning::Table(_) => None,
+            };
+            self.rules.current_roundings.clear();
+            return Ok(self.entries[self.entries.len() - count..]
+                .iter()
+                .filter_map(assignment)
+                .collect());
+        }
+        let value = self.expression(&statement.items)?;
+        let roundings = std::mem::take(&mut self.rules.current_roundings);
+        let name = statement.name.clone().map(|span| &self.text[span]);
+        if let (Some(name), Some(span)) = (name, &statement.name) {
+            if CONSTANTS.contains(&name) {
+                return fault(span, format!("`{name}` is a constant, and cannot be assigned"));
+            }
+            self.assign(name, value.clone(), roundings.clone());
+        }
+        Ok([(name, value, roundings)].into())
+    }
+
+    pub fn expression(&mut self, items: &[Item]) -> Outcome<Typed> {
+        self.items += items.len();
+        if self.items > MOST_ITEMS {
+            return fault(
+                &items[0].span,
+                "the program is too long once its loops are written out: nest them less deeply",
+            );
+        }
         let mut stack: Vec<Typed> = Vec::with_capacity(8);
-        for item in &statement.items {
+        for item in items {
             let operand_count = match item.kind {
                 ItemKind::Number(_) | ItemKind::Name | ItemKind::Word => 0,
                 ItemKind::Unary(_) | ItemKind::Lookup { .. } => 1,
@@ -153,26 +286,18 @@ impl<'p> Scope<'p> {
             stack.truncate(first);
             stack.push(value);
         }
-        let value = stack.pop().expect("the parser leaves one value");
-        let roundings = std::mem::take(&mut self.rules.current_roundings);
-        if let Some(span) = &statement.name {
-            let name = &self.text[span.clone()];
-            if CONSTANTS.contains(&name) {
-                return fault(span, format!("`{name}` is a constant, and cannot be assigned"));
-            }
-            let meaning = Meaning::Value(value.clone(), roundings.clone());
-            self.entries.push(Entry { name, meaning, is_used: false });
-        }
-        Ok((value, roundings))
+        Ok(stack.pop().expect("the parser leaves one value"))
     }
 
-    fn item(&mut self, Item { kind, span, .. }: &Item, operands: &[&Typed]) -> Outcome<Typed> {
+    fn item(&mut self, Item { kind, span, extent }: &Item, operands: &[&Typed]) -> Outcome<Typed> {
         let name = &self.text[span.clone()];
-        if let ItemKind::Call { keyword, .. } = kind
-            && let Some(value) = self.call_with_shape(span, keyword.as_ref(), operands)?
+        if let ItemKind::Call { keywords, .. } = kind
+            && let Some(value) = self.call_with_shape(span, keywords, operands)?
         {
+            self.label(&value, extent);
             return Ok(value);
         }
+        let kept = shapes::selection_of(operands, span)?;
         let (shape, rules) = (shapes::broadcast_of(operands, span)?, &mut self.rules);
         let value = match *kind {
             ItemKind::Name => return self.value(span),
@@ -185,41 +310,44 @@ impl<'p> Scope<'p> {
             ItemKind::Call { .. } => rules.call(name, operands, span)?,
             ItemKind::Lookup { ref table } => self.lookup(table, operands[0])?,
         };
-        self.warnings.extend(warnings::of_operation(self.text, span, operands));
-        if !self.shape.is_empty() {
-            self.warnings.extend(warnings::of_whole_numbers(self.text, span, operands, &value));
+        let of_numbers = (!self.shape.is_empty())
+            .then(|| warnings::of_whole_numbers(self.text, span, operands, &value));
+        for warning in warnings::of_operation(self.text, span, operands)
+            .into_iter()
+            .chain(of_numbers.flatten())
+        {
+            // A loop's body is gone through several times.
+            if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
         }
-        Ok(Typed { shape, ..value })
+        Ok(Typed { shape, kept, ..value })
     }
 
     /// A call's value, if its function is one that uses an element's place.
     fn call_with_shape(
         &mut self,
         at: &Span,
-        keyword: Option<&Span>,
+        keywords: &[Span],
         operands: &[&Typed],
     ) -> Outcome<Option<Typed>> {
         let (text, name) = (self.text, &self.text[at.clone()]);
-        if let Some(keyword) = keyword
+        let (arguments, options) = operands.split_at(operands.len() - keywords.len());
+        let reducer = reducers::reducer_of(name, arguments.len());
+        let taken = if reducer.is_some() { reducers::KEYWORDS } else { shapes::keywords_of(name) };
+        if let Some(keyword) =
+            keywords.iter().find(|keyword| !taken.contains(&&text[(*keyword).clone()]))
             && functions().any(|(known, _)| known == name)
-            && shapes::keyword_of(name) != Some(&text[keyword.clone()])
         {
             let word = &text[keyword.clone()];
             return fault(keyword, format!("`{name}` takes no `{word}=`; to compare, write `==`"));
         }
-        let Some(&(_, count)) = SHAPE_FUNCTIONS.iter().find(|(known, _)| *known == name) else {
-            return Ok(None);
-        };
-        let (arguments, option) =
-            operands.split_at(operands.len() - usize::from(keyword.is_some()));
-        let call = Call {
-            text,
-            at,
-            arguments,
-            option: option.first().copied(),
-            shape: self.shape.clone(),
-        };
-        call.value(&mut self.rules, count).map(Some)
+        let call = || Call { text, at, arguments, keywords, options, shape: self.shape.clone() };
+        match (reducer, SHAPE_FUNCTIONS.iter().find(|(known, _)| *known == name)) {
+            (Some(reducer), _) => call().reduce(reducer, &self.rules).map(Some),
+            (_, Some(&(_, count))) => call().value(&mut self.rules, count).map(Some),
+            _ => Ok(None),
+        }
     }
 
     fn value(&mut self, span: &Span) -> Outcome<Typed> {

@@ -8,7 +8,7 @@ use super::checks::{expect_count, expect_integers, expect_real};
 use super::source::{Outcome, Span, fault, suggestion};
 use super::spellings::{SPELLINGS, counterpart};
 use super::typed::Typed;
-use super::{Bindings, Precision, integers};
+use super::{Bindings, Precision, integers, reducers};
 use crate::DType;
 use crate::graph::operations::{Op, Role, Row, table};
 use crate::graph::{Node, Shape, Term, all, contracted, whole_power};
@@ -18,8 +18,17 @@ const SPECIAL_FUNCTIONS: &[(&str, usize)] =
     &[("where", 3), ("select", 3), ("isnodata", 1), ("fill", 2), ("lookup", 2)];
 
 /// Those that use an element's place. A `stack` takes any number of arguments.
-pub(super) const SHAPE_FUNCTIONS: &[(&str, usize)] =
-    &[("index", 1), ("row", 0), ("col", 0), ("neighbor", 3), ("at", 2), ("stack", 2)];
+pub(super) const SHAPE_FUNCTIONS: &[(&str, usize)] = &[
+    ("index", 1),
+    ("row", 0),
+    ("col", 0),
+    ("neighbor", 3),
+    ("at", 2),
+    ("stack", 2),
+    ("cumsum", 1),
+    ("compress", 2),
+    ("nonzero", 1),
+];
 
 fn named_rows() -> impl Iterator<Item = (&'static str, &'static Row)> {
     let named = table::ALL.iter().filter(|row| matches!(row.role, Role::function | Role::cast));
@@ -31,6 +40,7 @@ pub(super) fn functions() -> impl Iterator<Item = (&'static str, usize)> {
     named_rows()
         .map(|(name, row)| (name, row.is_generic.len()))
         .chain(SPECIAL_FUNCTIONS.iter().chain(SHAPE_FUNCTIONS).copied())
+        .chain(reducers::functions())
 }
 
 /// An integer that arithmetic may round.

@@ -5,7 +5,7 @@ use super::source::{Outcome, Span, fault};
 /// Longer symbols come before those that they start with.
 const SYMBOLS: &[&str] = &[
     "**", "&&", "||", "<<", ">>", "<=", ">=", "==", "!=", "<", ">", "+", "-", "*", "/", "%", "&",
-    "|", "!", "?", ":", "=", "(", ")", ",",
+    "|", "!", "?", ":", "=", "(", ")", ",", "{", "}",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

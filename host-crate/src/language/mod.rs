@@ -7,7 +7,9 @@ mod functions;
 mod integers;
 mod layers;
 mod lexer;
+mod loops;
 mod parser;
+mod reducers;
 mod shapes;
 mod source;
 mod spellings;
@@ -70,9 +72,9 @@ impl Program {
         Ok(Self { sources, statements })
     }
 
-    /// The number of statements, each of which gives a [`Layer`].
+    /// The number of statements outside loops, each of which gives a [`Layer`].
     pub fn statement_count(&self) -> usize {
-        self.statements.len()
+        self.statements.iter().filter(|statement| statement.repeat.is_none()).count()
     }
 
     /// Gives each statement as an expression over the bound arrays. Nothing runs yet.

@@ -8,7 +8,8 @@ const MOST_NESTING: usize = 100;
 const MOST_TOKENS: usize = 20_000;
 
 /// Only before a `=` in a call are these not ordinary names.
-const KEYWORDS: &[&str] = &["axis", "edge"];
+const KEYWORDS: &[&str] = super::reducers::KEYWORDS;
+const MOST_NESTED_LOOPS: usize = 8;
 
 const COMPARISONS: &[&str] = &["<", "<=", ">", ">=", "==", "!="];
 /// The binary operators that group to the left, from loosest to tightest.
@@ -22,7 +23,17 @@ pub(super) struct Statement {
     /// Where its first token is.
     pub start: usize,
     pub name: Option<Span>,
+    /// Its value, or the count of a loop.
     pub items: Vec<Item>,
+    pub repeat: Option<Box<Repeat>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Repeat {
+    /// All before the `{`.
+    pub header: Span,
+    pub until: Option<Vec<Item>>,
+    pub body: Vec<Statement>,
 }
 
 /// Takes its operands from the items before it.
@@ -42,10 +53,10 @@ pub(super) enum ItemKind {
     Unary(&'static str),
     Binary(&'static str),
     Select,
-    /// Its last argument is the value of `keyword`, if it has one.
+    /// Its last arguments are the values of its `keywords`.
     Call {
         arguments: usize,
-        keyword: Option<Span>,
+        keywords: Vec<Span>,
     },
     /// A keyword's value that is a word of the language, such as `wrap`, and not a name.
     Word,
@@ -68,13 +79,15 @@ pub(super) fn parse(text: &str) -> Outcome<Vec<Statement>> {
         );
     }
     let mut parser = Parser { text, tokens, next: 0, depth: 0, items: Vec::new() };
-    let mut statements = Vec::new();
-    loop {
-        match parser.peek() {
-            Token::End => return Ok(statements),
-            Token::Separator => parser.next += 1,
-            _ => statements.push(parser.statement()?),
+    let statements = parser.statements(0)?;
+    if parser.peek() != Token::End {
+        return fault(&parser.here(), "this `}` closes no loop");
+    }
+    match statements.last().and_then(|last| last.repeat.as_ref()) {
+        Some(last) => {
+            fault(&last.header, "a loop cannot be the last statement: name the result after it")
         }
+        None => Ok(statements),
     }
 }
 
@@ -134,6 +147,57 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Those up to a `}` or the end, inside so many loops.
+    fn statements(&mut self, loops: usize) -> Outcome<Vec<Statement>> {
+        let mut statements = Vec::new();
+        loop {
+            let line = self.tokens[self.next..].iter().map(|&(token, _)| token);
+            let mut line =
+                line.take_while(|token| !matches!(token, Token::Separator | Token::Symbol("}")));
+            match self.peek() {
+                Token::End | Token::Symbol("}") => return Ok(statements),
+                Token::Separator => self.next += 1,
+                // Without a brace, `repeat` is a name like any other.
+                _ if &self.text[self.here()] == "repeat"
+                    && line.any(|token| token == Token::Symbol("{")) =>
+                {
+                    statements.push(self.repeat(loops)?);
+                }
+                _ => statements.push(self.statement()?),
+            }
+        }
+    }
+
+    fn repeat(&mut self, loops: usize) -> Outcome<Statement> {
+        let start = self.here().start;
+        if loops == MOST_NESTED_LOOPS {
+            return fault(
+                &self.here(),
+                format!("loops are nested more than {MOST_NESTED_LOOPS} deep"),
+            );
+        }
+        let after_word = |parser: &mut Self| {
+            parser.next += 1;
+            parser.expression().map(|()| std::mem::take(&mut parser.items))
+        };
+        let items = after_word(self)?;
+        let until = (&self.text[self.here()] == "until").then(|| after_word(self)).transpose()?;
+        let header = start..self.tokens[self.next - 1].1.end;
+        let Some((_, open)) = self.eat(&["{"]) else {
+            return self.expected(if until.is_none() { "`until` or `{`" } else { "`{`" });
+        };
+        let body = self.statements(loops + 1)?;
+        if self.eat(&["}"]).is_none() {
+            return fault(&open, "this `{` is never closed");
+        }
+        Ok(Statement {
+            start,
+            name: None,
+            items,
+            repeat: Some(Box::new(Repeat { header, until, body })),
+        })
+    }
+
     fn statement(&mut self) -> Outcome<Statement> {
         let is_assignment =
             self.peek() == Token::Name && self.tokens[self.next + 1].0 == Token::Symbol("=");
@@ -142,8 +206,16 @@ impl Parser<'_> {
         self.next += if is_assignment { 2 } else { 0 };
         self.expression()?;
         match self.peek() {
-            Token::Separator | Token::End => {
-                Ok(Statement { start, name, items: std::mem::take(&mut self.items) })
+            Token::Separator | Token::End | Token::Symbol("}") => {
+                Ok(Statement { start, name, items: std::mem::take(&mut self.items), repeat: None })
+            }
+            _ if self.text[start..].split_whitespace().next() == Some("repeat")
+                && name.is_none() =>
+            {
+                fault(
+                    &self.here(),
+                    "a loop has its `{` on the line of its `repeat`, as in `repeat 8 {`",
+                )
             }
             _ => self.expected("an operator, `;` or a new line"),
         }
@@ -249,19 +321,28 @@ impl Parser<'_> {
     }
 
     fn arguments(&mut self, open: &Span) -> Outcome<ItemKind> {
-        let (mut arguments, mut keyword) = (0, None);
+        let (mut arguments, mut keywords) = (0, Vec::<Span>::new());
         while if arguments == 0 {
             self.peek() != Token::Symbol(")")
         } else {
             self.eat(&[","]).is_some()
         } {
-            if let Some(keyword) = &keyword {
-                return fault(
-                    keyword,
-                    format!("`{}=` must be the last argument", &self.text[keyword.clone()]),
-                );
+            let (keyword, word) = (self.keyword(), |span: &Span| &self.text[span.clone()]);
+            match (&keyword, keywords.last()) {
+                (None, Some(last)) => {
+                    return fault(
+                        last,
+                        format!(
+                            "`{}=` must be the last argument, or stand with others like it",
+                            word(last)
+                        ),
+                    );
+                }
+                (Some(own), _) if keywords.iter().any(|earlier| word(earlier) == word(own)) => {
+                    return fault(own, format!("`{}=` is given twice", word(own)));
+                }
+                _ => keywords.extend(keyword.clone()),
             }
-            keyword = self.keyword();
             match keyword.as_ref().map(|keyword| &self.text[keyword.clone()]) {
                 Some("edge") if self.peek() == Token::Name => {
                     self.push(ItemKind::Word, self.here());
@@ -271,7 +352,7 @@ impl Parser<'_> {
             }
             arguments += 1;
         }
-        self.close(open).map(|()| ItemKind::Call { arguments, keyword })
+        self.close(open).map(|()| ItemKind::Call { arguments, keywords })
     }
 
     /// Takes the next two tokens if they are a keyword and `=`.

@@ -4,7 +4,9 @@ use super::checks::{expect_count, expect_integers};
 use super::functions::{Rounding, Rules};
 use super::source::{Outcome, Span, fault, suggestion};
 use super::typed::Typed;
-use crate::graph::{Edge, Shape, Shaped, axis_of, broadcast, coordinate, stretches_to};
+use crate::graph::{
+    Edge, Node, Shape, Shaped, axis_of, broadcast, coordinate, numbered, stretches_to,
+};
 
 const EDGES: [(&str, Edge); 4] = [
     ("nodata", Edge::Nodata),
@@ -19,19 +21,38 @@ pub(super) struct Call<'c> {
     /// The function's name.
     pub at: &'c Span,
     pub arguments: &'c [&'c Typed],
-    /// The value of `edge=` or `axis=`, whichever the function takes.
-    pub option: Option<&'c Typed>,
+    /// Its keywords, and their values.
+    pub keywords: &'c [Span],
+    pub options: &'c [&'c Typed],
     /// The program's, which is that of coordinates.
     pub shape: Shape,
 }
 
-/// The keyword that a function takes, if any.
-pub(super) fn keyword_of(function: &str) -> Option<&'static str> {
+/// The keywords that a function takes, unless it is a reducer.
+pub(super) fn keywords_of(function: &str) -> &'static [&'static str] {
     match function {
-        "neighbor" => Some("edge"),
-        "at" => Some("axis"),
-        _ => None,
+        "neighbor" => &["edge"],
+        "at" | "cumsum" => &["axis"],
+        _ => &[],
     }
+}
+
+/// Where an operation on each element of `operands` is kept, if they are a selection.
+pub(super) fn selection_of(operands: &[&Typed], at: &Span) -> Outcome<Option<Node>> {
+    let Some(first) = operands.iter().find(|operand| operand.kept.is_some()) else {
+        return Ok(None);
+    };
+    let numbers = numbered(operands.iter().filter_map(|operand| operand.kept.as_ref()));
+    let fits = |operand: &&Typed| match operand.kept {
+        Some(_) => operand.shape == first.shape,
+        None => operand.shape.iter().all(|shape| shape.is_empty()),
+    };
+    if numbers.iter().any(|&number| number != numbers[0]) || !operands.iter().all(fits) {
+        let advice =
+            "it combines only with single values, and with selections by the same condition";
+        return fault(at, format!("the length of a selection depends on the data, so {advice}"));
+    }
+    Ok(first.kept.clone())
 }
 
 /// The shape of an operation on each element of `operands`.
@@ -44,29 +65,71 @@ pub(super) fn broadcast_of(operands: &[&Typed], at: &Span) -> Outcome<Option<Sha
 }
 
 /// An error in shapes, at its place in the program.
-fn placed<T>(result: crate::Result<T>, at: &Span) -> Outcome<T> {
+pub(super) fn placed<T>(result: crate::Result<T>, at: &Span) -> Outcome<T> {
     result.or_else(|error| fault(at, error.to_string()))
 }
 
 impl Call<'_> {
+    pub fn name(&self) -> &str {
+        &self.text[self.at.clone()]
+    }
+
+    pub fn text_of(&self, value: &Typed) -> &str {
+        &self.text[value.span.clone()]
+    }
+
+    pub fn option(&self, word: &str) -> Option<&Typed> {
+        self.keywords
+            .iter()
+            .position(|span| &self.text[span.clone()] == word)
+            .map(|nth| self.options[nth])
+    }
+
+    /// As [`selection_of`], for all that it is given.
+    pub fn selection(&self) -> Outcome<Option<Node>> {
+        selection_of(&[self.arguments, self.options].concat(), self.at)
+    }
+
+    pub fn refuse_selection<T>(&self) -> Outcome<T> {
+        let advice = "write it to an array first, or keep its shape with `condition ? x : nodata`";
+        fault(
+            self.at,
+            format!(
+                "`{}` cannot take a selection so, as its length depends on the data: {advice}",
+                self.name()
+            ),
+        )
+    }
+
     pub fn value(&self, rules: &mut Rules, count: usize) -> Outcome<Typed> {
-        let name = &self.text[self.at.clone()];
+        let name = self.name();
         if name != "stack" {
             expect_count(name, count, self.arguments, self.at)?;
         }
-        let Shaped { term, shape } = match name {
+        let value = match name {
+            "cumsum" => return self.cumsum(),
+            "compress" | "nonzero" => return self.select(),
             "index" => return self.coordinate(whole("an axis", self.arguments[0])?),
             "row" => return self.coordinate(-2),
             "col" => return self.coordinate(-1),
+            "at" if self.arguments[1].kept.is_none() => self.at(rules)?,
+            "at" if self.arguments[0].kept.is_none() && self.option("axis").is_none() => {
+                return Ok(Typed {
+                    kept: self.arguments[1].kept.clone(),
+                    ..Typed::shaped(self.at(rules)?, self.at)
+                });
+            }
+            _ if self.arguments.iter().any(|argument| argument.kept.is_some()) => {
+                return self.refuse_selection();
+            }
             "neighbor" => self.neighbor()?,
-            "at" => self.at(rules)?,
             _ => self.stack(rules)?,
         };
-        Ok(Typed { shape: Some(shape), ..Typed::new(term, self.at) })
+        Ok(Typed::shaped(value, self.at))
     }
 
     /// What is made of literals and scalars has the program's shape.
-    fn shaped(&self, value: &Typed) -> Shaped {
+    pub fn shaped(&self, value: &Typed) -> Shaped {
         Shaped {
             term: value.term.clone(),
             shape: value.shape.clone().unwrap_or_else(|| self.shape.clone()),
@@ -83,7 +146,7 @@ impl Call<'_> {
     fn neighbor(&self) -> Outcome<Shaped> {
         let offsets =
             [whole("an offset", self.arguments[1])?, whole("an offset", self.arguments[2])?];
-        let edge = self.option.map_or(Ok(Edge::Nodata), |word| self.edge(&word.span))?;
+        let edge = self.option("edge").map_or(Ok(Edge::Nodata), |word| self.edge(&word.span))?;
         // A row or a column that stretches over the program's grid has that grid's neighbours.
         let Shaped { term, shape } = self.shaped(self.arguments[0]);
         let shape =
@@ -99,7 +162,7 @@ impl Call<'_> {
         placed(Shaped { term, shape }.neighbor(offsets, edge), self.at)
     }
 
-    fn edge(&self, span: &Span) -> Outcome<Edge> {
+    pub fn edge(&self, span: &Span) -> Outcome<Edge> {
         let word = &self.text[span.clone()];
         let Some(&(_, edge)) = EDGES.iter().find(|(known, _)| *known == word) else {
             let nearest = suggestion(word, EDGES.iter().map(|(known, _)| *known));
@@ -114,9 +177,12 @@ impl Call<'_> {
     fn at(&self, rules: &mut Rules) -> Outcome<Shaped> {
         let (x, index) = (self.shaped(self.arguments[0]), self.arguments[1]);
         expect_integers("at", &[index])?;
-        let index =
+        let mut index =
             Shaped { term: index.term.clone(), shape: index.shape.clone().unwrap_or_default() };
-        let axis = self.option.map(|axis| whole("an axis", axis)).transpose()?;
+        if let Some(kept) = &self.arguments[0].kept {
+            index = self.among_kept(&x, kept, &index)?;
+        }
+        let axis = self.option("axis").map(|axis| whole("an axis", axis)).transpose()?;
         let pick = |from: &Shaped| match axis {
             Some(axis) => placed(from.at_axis(&index, axis), self.at),
             None => Ok(from.at(&index)),
@@ -156,7 +222,7 @@ impl Call<'_> {
 }
 
 /// An argument that must be the same whole number for every element.
-fn whole(what: &str, value: &Typed) -> Outcome<isize> {
+pub(super) fn whole(what: &str, value: &Typed) -> Outcome<isize> {
     let known =
         value.term.value.known().filter(|_| value.term.valid.is_none() && value.shape.is_none());
     match known.and_then(|raw| value.whole.or(raw.value().whole())) {

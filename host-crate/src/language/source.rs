@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind};
 pub(super) type Span = Range<usize>;
 
 /// What is wrong with a program, and where.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(super) struct Fault {
     pub span: Span,
     pub message: String,

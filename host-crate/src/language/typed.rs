@@ -4,7 +4,7 @@ use super::Precision;
 use super::lexer::Literal;
 use super::source::Span;
 use crate::DType;
-use crate::graph::{Node, Shape, Term};
+use crate::graph::{Node, Shape, Shaped, Term};
 use crate::value::{Raw, Value};
 
 #[derive(Clone)]
@@ -19,6 +19,8 @@ pub(super) struct Typed {
     pub shape: Option<Shape>,
     /// Whether it is an integer whose values are known to fit an `f32`, whatever its type is.
     pub is_small: bool,
+    /// For a selection: where its elements are kept. It has the shape that they are taken from.
+    pub kept: Option<Node>,
 }
 
 /// The narrowest integer type that holds `lo..=hi`.
@@ -35,7 +37,18 @@ fn whole_in_range(value: Value) -> Option<i128> {
 
 impl Typed {
     pub fn new(term: impl Into<Term>, span: &Span) -> Self {
-        Self { term: term.into(), span: span.clone(), whole: None, shape: None, is_small: false }
+        Self {
+            term: term.into(),
+            span: span.clone(),
+            whole: None,
+            shape: None,
+            is_small: false,
+            kept: None,
+        }
+    }
+
+    pub fn shaped(Shaped { term, shape }: Shaped, span: &Span) -> Self {
+        Self { shape: Some(shape), ..Self::new(term, span) }
     }
 
     /// A literal's or a scalar's value. `node` makes it a constant, or a parameter.

@@ -36,6 +36,17 @@ struct Request<'graph> {
     counters: u64,
     /// An axis that each element takes whole.
     unrolled: Option<usize>,
+    looping: Option<Looping<'graph>>,
+}
+
+/// A loop in a kernel, whose stand-ins the job then stores.
+#[derive(Clone, Copy)]
+pub(crate) struct Looping<'graph> {
+    /// The stand-ins, their first values, and their next.
+    pub values: [&'graph [Node]; 3],
+    /// As for [`Action::Repeat`].
+    pub count: &'graph Node,
+    pub is_done: &'graph Node,
 }
 
 impl Job {
@@ -64,6 +75,15 @@ impl Job {
         Self::plan(domain, Request { stores, tallies, counters, ..Request::default() })
     }
 
+    /// The job that runs a loop, and then writes its stand-ins to arrays of the domain's shape.
+    pub fn looping(
+        domain: &Domain,
+        looping: Looping<'_>,
+        stores: &[(Node, Strided)],
+    ) -> Result<Self> {
+        Self::plan(domain, Request { stores, looping: Some(looping), ..Request::default() })
+    }
+
     fn plan(domain: &Domain, request: Request<'_>) -> Result<Self> {
         let mut axes: Axes = domain.shape().iter().map(|&len| Axis::new(len)).collect();
         request.unrolled.into_iter().for_each(|axis| axes[axis] = Axis::new(1));
@@ -75,6 +95,7 @@ impl Job {
         if let Some(axis) = planner.stacked_axis
             && (1..=MOST_UNROLLED).contains(&(domain.shape()[axis] * request.stores.len()))
             && request.unrolled.is_none()
+            && request.looping.is_none()
             && let Ok(job) = Self::plan(domain, Request { unrolled: Some(axis), ..request })
         {
             return Ok(job);
@@ -130,6 +151,9 @@ impl<'graph> Request<'graph> {
                     .iter()
                     .map(|(node, output)| (planner.write(output, frame), node, frame)),
             );
+        }
+        if let Some(looping) = self.looping {
+            planner.repeat(looping, frames[0])?;
         }
         let mut values = SmallVec::<[_; 2]>::new();
         for &(_, node, frame) in &stores {

@@ -8,13 +8,13 @@ mod short;
 mod space;
 mod steps;
 
-pub(crate) use job::Job;
+pub(crate) use job::{Job, Looping};
 pub(crate) use planner::Overlap;
 #[cfg(feature = "cuda")]
 pub(crate) use short::Short;
 pub(crate) use space::Access;
 #[cfg(feature = "cuda")]
 pub(crate) use space::Axis;
-pub(crate) use steps::{Action, Part, Step, StepId};
+pub(crate) use steps::{Action, Part, Rounds, Step, StepId};
 #[cfg(feature = "cuda")]
 pub(crate) use steps::{Cost, Plan};

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::steps::{Action, Operands, Part, Step, StepId};
 use crate::DType;
 use crate::graph::operations::{Op, Operation, Row, table};
+use crate::value::Raw;
 
 pub(crate) struct Short {
     /// It has the effects and the results of the full part, in the same order.
@@ -39,29 +40,35 @@ impl Guard {
 impl Part {
     /// The short form, unless no operation that `is_chosen` has a short body.
     pub fn shortened(&self, is_chosen: fn(Op) -> bool) -> Option<Short> {
-        let short_of = |step: &Step| match step.action {
-            Action::Apply { operation, .. } if is_chosen(operation.op) => operation.short(),
-            _ => None,
-        };
-        self.steps.iter().find_map(short_of)?;
-        let guards = self.guards(&self.following(|step| short_of(step).is_some()));
+        let has_short = |step: &Step| matches!(step.action, Action::Apply { operation, .. } if is_chosen(operation.op) && operation.has_short());
+        self.steps.iter().find(|step| has_short(step))?;
+        let guards = self.guards(&self.following(has_short), is_chosen(Op::likely));
 
         let (mut short, mut new_id) = (Builder::default(), Vec::with_capacity(self.steps.len()));
         // For each guard, the step that joins the conditions under it so far.
         let mut conditions: Vec<(Guard, StepId)> = Vec::new();
-        let (values, effects) = self.steps.split_at(self.first_effect());
-        for (step, &guard) in values.iter().zip(&guards) {
-            let operands: Operands = step.operands().iter().map(|&old| new_id[old]).collect();
-            let Action::Apply { operation, .. } = step.action else {
-                new_id.push(short.push(step.clone()));
-                continue;
+        let (values, last) =
+            self.steps.split_at(self.first_effect() - usize::from(self.rounds().is_some()));
+        let renumbered = |step: &Step, new_id: &[StepId]| {
+            let mut step = step.clone();
+            step.operands_mut().iter_mut().for_each(|operand| *operand = new_id[*operand]);
+            step
+        };
+        for (old, &guard) in values.iter().zip(&guards) {
+            let step = renumbered(old, &new_id);
+            let (value, condition) = match step.action {
+                _ if guard == Guard::None && !step.ends_round() => (StepId::MAX, None),
+                Action::Apply { operation, ref operands } => match operation.short() {
+                    _ if !has_short(old) => (short.apply(operation, operands), None),
+                    Some((body, holds)) => {
+                        (short.apply(body, operands), Some(short.apply(holds, operands)))
+                    }
+                    None => (operands[1], Some(operands[0])),
+                },
+                _ => (short.push(step), None),
             };
-            let Some((body, is_ordinary)) = short_of(step) else {
-                new_id.push(short.apply(operation, &operands));
-                continue;
-            };
-            new_id.push(short.apply(body, &operands));
-            let condition = short.apply(is_ordinary, &operands);
+            new_id.push(value);
+            let Some(condition) = condition else { continue };
             match conditions.iter_mut().find(|(own, _)| *own == guard) {
                 Some((_, earlier)) => *earlier = short.logic(&table::and, &[*earlier, condition]),
                 None => conditions.push((guard, condition)),
@@ -78,30 +85,15 @@ impl Part {
             let join = |earlier| short.logic(&table::and, &[earlier, condition]);
             is_ordinary = Some(is_ordinary.map_or(condition, join));
         }
-        for mut effect in effects.iter().cloned() {
-            if let Action::Store { value, .. } | Action::Tally { value, .. } = &mut effect.action {
-                *value = new_id[*value];
-            }
-            short.push(effect);
-        }
+        let is_ordinary =
+            if self.rounds().is_some() { short.in_every_round(is_ordinary?) } else { is_ordinary? };
+        short.steps.extend(last.iter().map(|step| renumbered(step, &new_id)));
         let results = self.results.iter().map(|&old| new_id[old]).collect();
-        Some(Short {
-            part: Part { steps: short.steps, results, mask: None },
-            is_ordinary: is_ordinary?,
-        })
-    }
-
-    /// For each step, whether it or any that it follows from `is_cause`.
-    pub fn following(&self, is_cause: impl Fn(&Step) -> bool) -> Vec<bool> {
-        let mut follows: Vec<bool> = Vec::with_capacity(self.steps.len());
-        for step in &self.steps {
-            follows.push(is_cause(step) || step.operands().iter().any(|&operand| follows[operand]));
-        }
-        follows
+        Some(Short { part: Part { steps: short.steps, results, mask: None }, is_ordinary })
     }
 
     /// Each step's guard. Of several, the one nearest to the outputs is taken, which is nodata's.
-    fn guards(&self, is_unsure: &[bool]) -> Vec<Guard> {
+    fn guards(&self, is_unsure: &[bool], skips_general: bool) -> Vec<Guard> {
         let sure = |step: StepId, holds| (!is_unsure[step]).then_some(Guard::Where(step, holds));
         // A condition that holds implies each condition that `and` joined into it.
         let implied_by = |mut step: StepId| loop {
@@ -120,14 +112,16 @@ impl Part {
             guards[result] = guards[result].join(guard.unwrap_or(Guard::All));
         }
         for (id, step) in self.steps.iter().enumerate().rev() {
-            let own = if step.is_effect() { Guard::All } else { guards[id] };
+            let own = if step.is_effect() || step.ends_round() { Guard::All } else { guards[id] };
             let op = match step.action {
                 Action::Apply { operation, .. } if own == Guard::All => Some(operation.op),
                 _ => None,
             };
             let operands = step.operands();
             for (nth, &operand) in operands.iter().enumerate() {
+                let is_general = matches!(step.action, Action::Apply { operation, .. } if operation.op == Op::likely && nth == 2);
                 let narrower = match (op, nth) {
+                    _ if is_general && skips_general => Some(Guard::None),
                     (Some(Op::select), 1) => implied_by(operands[0]),
                     (Some(Op::select), 2) => sure(operands[0], false),
                     (Some(Op::and), _) if step.dtype == DType::Bool && is_unsure[operand] => {
@@ -162,6 +156,16 @@ impl Builder {
             self.steps.push(Step { dtype: operation.result, action });
             self.steps.len() - 1
         })
+    }
+
+    /// Whether a condition has held in each round of the loop.
+    fn in_every_round(&mut self, condition: StepId) -> StepId {
+        let step = |action| Step { dtype: DType::Bool, action };
+        let first = self.push(step(Action::Constant(Raw::of(true))));
+        let so_far = self.push(step(Action::Carried { first }));
+        let next = self.logic(&table::and, &[so_far, condition]);
+        self.push(step(Action::Again([so_far, next])));
+        so_far
     }
 
     fn logic(&mut self, row: &Row, operands: &[StepId]) -> StepId {

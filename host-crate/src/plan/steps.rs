@@ -27,7 +27,8 @@ pub(crate) struct Plan {
 /// One form of a formula.
 #[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Part {
-    /// Each step uses only those before it. Tallies and stores, which are its *effects*, come last.
+    /// Each step uses only those before it. Tallies and stores, which are its *effects*, come last,
+    /// and any [`Action::Repeat`] just before them.
     pub steps: Vec<Step>,
     /// What the sink takes of each element.
     pub results: SmallVec<[StepId; 2]>,
@@ -75,6 +76,15 @@ pub(crate) enum Action {
         operation: &'static Operation,
         operands: Operands,
     },
+    /// A value of a loop: `first`, and after each round what an `Again` gives it.
+    Carried {
+        first: StepId,
+    },
+    /// A carried value, and its value for the next round.
+    Again([StepId; 2]),
+    /// Makes a loop of the steps that follow from carried values. It has the most rounds, a `u32`
+    /// that is not 0, and a condition. Where that holds, further rounds change nothing.
+    Repeat([StepId; 2]),
     Store {
         access: usize,
         value: StepId,
@@ -85,6 +95,14 @@ pub(crate) enum Action {
         nth: usize,
         value: StepId,
     },
+}
+
+/// A part's loop.
+pub(crate) struct Rounds {
+    /// For each step, whether its value may change from round to round.
+    pub is_inside: Vec<bool>,
+    pub count: StepId,
+    pub is_done: StepId,
 }
 
 /// What sinks choose their kernels by.
@@ -107,11 +125,28 @@ impl Step {
     pub fn operands(&self) -> &[StepId] {
         match &self.action {
             Action::Apply { operands, .. } => operands,
-            Action::Store { value, .. } | Action::Tally { value, .. } => {
-                std::slice::from_ref(value)
-            }
+            Action::Again(operands) | Action::Repeat(operands) => operands,
+            Action::Store { value, .. }
+            | Action::Tally { value, .. }
+            | Action::Carried { first: value } => std::slice::from_ref(value),
             _ => &[],
         }
+    }
+
+    pub fn operands_mut(&mut self) -> &mut [StepId] {
+        match &mut self.action {
+            Action::Apply { operands, .. } => operands,
+            Action::Again(operands) | Action::Repeat(operands) => operands,
+            Action::Store { value, .. }
+            | Action::Tally { value, .. }
+            | Action::Carried { first: value } => std::slice::from_mut(value),
+            _ => &mut [],
+        }
+    }
+
+    /// Whether it ends a round of a loop.
+    pub fn ends_round(&self) -> bool {
+        matches!(self.action, Action::Again(_) | Action::Repeat(_))
     }
 
     pub fn is_effect(&self) -> bool {
@@ -123,6 +158,25 @@ impl Part {
     /// The position of the first effect, or the number of steps if there is none.
     pub fn first_effect(&self) -> StepId {
         self.steps.partition_point(|step| !step.is_effect())
+    }
+
+    /// For each step, whether it or any that it follows from `is_cause`.
+    pub fn following(&self, is_cause: impl Fn(&Step) -> bool) -> Vec<bool> {
+        let mut follows: Vec<bool> = Vec::with_capacity(self.steps.len());
+        for step in &self.steps {
+            follows.push(is_cause(step) || step.operands().iter().any(|&operand| follows[operand]));
+        }
+        follows
+    }
+
+    /// Its loop, if it has one.
+    pub fn rounds(&self) -> Option<Rounds> {
+        let Action::Repeat([count, is_done]) = self.steps[..self.first_effect()].last()?.action
+        else {
+            return None;
+        };
+        let is_inside = self.following(|step| matches!(step.action, Action::Carried { .. }));
+        Some(Rounds { is_inside, count, is_done })
     }
 }
 

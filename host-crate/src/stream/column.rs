@@ -16,6 +16,13 @@ impl Column {
         Self { dtype: T::DTYPE, slice: Some((elements.expose_provenance(), elements.len())) }
     }
 
+    pub fn of_bytes(dtype: DType, bytes: &[u8]) -> Self {
+        Self {
+            dtype,
+            slice: Some((bytes.as_ptr().expose_provenance(), bytes.len() / dtype.size())),
+        }
+    }
+
     pub fn of_callback(dtype: DType) -> Self {
         Self { dtype, slice: None }
     }

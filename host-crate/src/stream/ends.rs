@@ -15,10 +15,10 @@ pub(super) type Fill<'a, E> =
 pub(super) type Drain<'a, E> = Box<dyn FnMut(Range<usize>, &[&[u8]]) -> Result<(), E> + Send + 'a>;
 
 /// Columns, and the callbacks that serve those without a slice, each with the columns that it serves.
-pub(super) struct End<Callback> {
+pub(super) struct End<'c, Callback> {
     device: Device,
     columns: Vec<(Column, Need)>,
-    callbacks: Vec<(Range<usize>, Callback)>,
+    callbacks: &'c mut [(Range<usize>, Callback)],
     /// For each column, the runs of the last piece, and the address of their bytes.
     last: Vec<Vec<(Range<usize>, usize)>>,
     /// A thread of rayon's that waited here for rayon's other threads might wait for ever.
@@ -27,14 +27,14 @@ pub(super) struct End<Callback> {
     transfers: Option<crate::cuda::Transfers>,
 }
 
-pub(super) type Inlet<'a, E> = End<Fill<'a, E>>;
-pub(super) type Outlet<'a, E> = End<Drain<'a, E>>;
+pub(super) type Inlet<'c, 'a, E> = End<'c, Fill<'a, E>>;
+pub(super) type Outlet<'c, 'a, E> = End<'c, Drain<'a, E>>;
 
-impl<Callback> End<Callback> {
+impl<'c, Callback> End<'c, Callback> {
     pub fn new(
         device: &Device,
         columns: Vec<(Column, Need)>,
-        callbacks: Vec<(Range<usize>, Callback)>,
+        callbacks: &'c mut [(Range<usize>, Callback)],
     ) -> Result<Self> {
         crate::fork::revive_threads();
         Ok(Self {
@@ -100,14 +100,14 @@ impl<Callback> End<Callback> {
     }
 }
 
-impl<E: From<Error>> Inlet<'_, E> {
+impl<E: From<Error>> Inlet<'_, '_, E> {
     /// Sends a piece of each input on its way to the device. The waiting is left to [`Slot::wait`],
     /// so the next piece is queued while this one moves, and the bus never idles.
     pub fn fill(&mut self, slot: &mut Slot, window: &Window) -> Result<(), E> {
         let stagings = slot.stagings.iter_mut().zip(&self.columns);
         let is_new =
             Vec::from_iter(stagings.map(|(staging, (_, need))| staging.assign(need.held(window))));
-        for (served, read) in &mut self.callbacks {
+        for (served, read) in self.callbacks.iter_mut() {
             let (stagings, last) =
                 (&mut slot.stagings[served.clone()], &mut self.last[served.clone()]);
             if stagings.is_empty() {
@@ -199,7 +199,7 @@ fn call_reader<E>(
     Ok(())
 }
 
-impl<E: From<Error>> Outlet<'_, E> {
+impl<E: From<Error>> Outlet<'_, '_, E> {
     /// Takes a piece of each output from the device.
     pub fn drain(&mut self, slot: &mut Slot, window: &Window) -> Result<(), E> {
         let buffers = Vec::from_iter(slot.stagings.iter_mut().map(Staging::host_bytes));
@@ -222,7 +222,7 @@ impl<E: From<Error>> Outlet<'_, E> {
                 self.copy(bytes, unsafe { &mut *part });
             }
         }
-        for (served, write) in &mut self.callbacks {
+        for (served, write) in self.callbacks.iter_mut() {
             write(window.elements.clone(), &buffers[served.clone()])?;
         }
         Ok(())

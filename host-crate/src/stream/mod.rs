@@ -3,6 +3,8 @@
 mod buffer;
 mod column;
 mod ends;
+mod needs;
+mod passes;
 mod piece;
 mod pieces;
 mod slots;
@@ -10,18 +12,22 @@ mod slots;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::thread;
 
 pub use buffer::HostBuffer;
 use column::Column;
 use ends::{Drain, Fill, Inlet, Outlet};
+use needs::{Carry, Needs, need_of};
+pub use passes::Kept;
 pub use piece::Piece;
-use pieces::{Held, Need, windows};
+use pieces::{Held, Need, Window, windows};
 use slots::Slot;
 
 use crate::error::fail;
-use crate::graph::{Domain, Node, Shape, checked_shape};
+use crate::graph::{Domain, Node, Results, Shape, Stage, Work, checked_shape, reads};
+use crate::stage::{Explanation, Frontier};
 use crate::{DType, Device, Element, Error, Expr, Indexing, Kind, Operand, Result};
 
 /// Bytes in a piece, over all inputs and outputs. A copy this long takes some hundreds of
@@ -66,14 +72,39 @@ pub fn input(index: usize, dtype: DType, shape: &[usize]) -> Expr<'static> {
 pub struct Stream<'a, E = Error> {
     device: Device,
     shape: Shape,
-    /// What formulas need of inputs, or the first error in one.
-    needs: Result<Vec<(usize, Need)>>,
-    piece_len: Option<usize>,
+    /// The nodes of the formulas that it holds.
+    roots: Vec<Node>,
+    /// The inputs that those name, or the first error in one.
+    named: Result<Vec<(usize, Shape)>>,
+    piece_len: Option<PieceLen<'a>>,
+    kept: Option<&'a mut Kept>,
+    progress: Progress<'a>,
     inputs: Vec<Column>,
     outputs: Vec<Column>,
     readers: Vec<(Range<usize>, Fill<'a, E>)>,
     writers: Vec<(Range<usize>, Drain<'a, E>)>,
     slices: PhantomData<&'a mut [u8]>,
+}
+
+type PieceLen<'a> = Box<dyn Fn(&[usize]) -> usize + Send + 'a>;
+
+#[derive(Default)]
+struct Progress<'a> {
+    callback: Option<Box<dyn FnMut(f64) + Send + 'a>>,
+    /// Those that are over, and all that are expected.
+    done: usize,
+    passes: usize,
+}
+
+impl Progress<'_> {
+    /// A single element is no pass.
+    fn report(&mut self, window: &Window, shape: &[usize]) {
+        let Some(callback) = self.callback.as_mut().filter(|_| !shape.is_empty()) else { return };
+        let len = shape.iter().product::<usize>();
+        let share = if len == 0 { 1.0 } else { window.elements.end as f64 / len as f64 };
+        callback((self.done as f64 + share) / self.passes.max(self.done + 1) as f64);
+        self.done += usize::from(window.elements.end == len);
+    }
 }
 
 impl<'a, E: From<Error> + Send> Stream<'a, E> {
@@ -103,8 +134,11 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         Self {
             device: device.clone(),
             shape: shape.into(),
-            needs: Ok(Vec::new()),
+            roots: Vec::new(),
+            named: Ok(Vec::new()),
             piece_len: None,
+            kept: None,
+            progress: Progress::default(),
             inputs: Vec::new(),
             outputs: Vec::new(),
             readers: Vec::new(),
@@ -118,29 +152,62 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     ///
     /// For neighbours that is a halo, which is carried from piece to piece. An axis that the formula
     /// reads at other places, as `at` and a reversed view do, is held whole.
-    pub fn holding<'f, T: Kind>(mut self, formula: impl Operand<'f, T>) -> Self {
-        self.needs = self.needs.and_then(|mut needs| {
-            let formula = formula.expr().broadcast_to(&self.shape);
-            let named = formula.domain()?.named_inputs.iter().flat_map(|named| named.iter());
-            needs.extend(named.map(|(input, shape)| (*input, Need::unread(shape))));
-            let more = piece::needs_of(&formula)?;
-            needs.extend(more.into_iter().map(|(input, _, need)| (input, need)));
-            Ok(needs)
+    ///
+    /// A reducer that needs all elements takes passes of its own, which [`run`](Self::run) makes
+    /// first. Readers are then asked for elements again, unless the inputs are [`Kept`].
+    pub fn holding<'f, T: Kind>(mut self, formula: impl Operand<'f, T>) -> Self
+    where
+        'f: 'a,
+    {
+        let formula = formula.expr().broadcast_to(&self.shape);
+        self.named = self.named.and_then(|mut named| {
+            let domain = formula.domain()?;
+            domain
+                .device
+                .iter()
+                .try_for_each(|device| Domain::on(&self.device).include_device(device))?;
+            named.extend(domain.named_inputs.iter().flat_map(|more| more.iter().cloned()));
+            Ok(named)
         });
+        self.roots.extend(formula.term.nodes().filter(|_| self.named.is_ok()).cloned());
         self
     }
 
     /// Sets the elements in each piece but the last, or the most in a box. Without this, a piece is about 32 MiB.
     pub fn piece_len(self, len: usize) -> Self {
-        Self { piece_len: Some(len), ..self }
+        self.piece_len_by(move |_| len)
     }
 
-    /// The shape of the largest part of an [`input`] that pieces of `piece_len` elements must hold.
-    /// It is `None` if no formula that was given to [`holding`](Self::holding) reads that input.
+    /// As [`piece_len`](Self::piece_len), from the shape that a pass goes through.
+    pub fn piece_len_by(self, len: impl Fn(&[usize]) -> usize + Send + 'a) -> Self {
+        Self { piece_len: Some(Box::new(len)), ..self }
+    }
+
+    /// Keeps inputs and the results of stages in `kept`, and takes those that it has from earlier
+    /// streams over the same inputs. Without this, a stream has a [`Kept::default`] of its own.
+    pub fn keeping(self, kept: &'a mut Kept) -> Self {
+        Self { kept: Some(kept), ..self }
+    }
+
+    /// Has `report` told after each piece what share of all passes is done, from 0 to 1.
+    pub fn progress(mut self, report: impl FnMut(f64) + Send + 'a) -> Self {
+        self.progress.callback = Some(Box::new(report));
+        self
+    }
+
+    /// The shape of the largest part of an [`input`] that the last pass's pieces of `piece_len`
+    /// elements must hold, or a loop before it. It is `None` if they do not read that input.
     pub fn held_shape(&self, input: usize, piece_len: usize) -> Option<Vec<usize>> {
-        let own = self.needs.iter().flatten().filter(|(index, _)| *index == input);
-        let own = own.map(|(_, need)| need.clone()).filter(|need| !need.is_unread());
-        let need = own.reduce(|all, need| all.join(&need).unwrap_or(all))?;
+        let global = Frontier::of(self.roots.iter(), &Results::default(), Stage::is_global).pending;
+        let is_loop = |node: &&Node| {
+            node.as_stage().is_some_and(|stage| matches!(stage.work, Work::Repeat(_)))
+        };
+        let is_finished =
+            |node: &Node| !is_loop(&node) && global.iter().any(|stage| stage.id() == node.id());
+        let reads =
+            reads(self.roots.iter().chain(global.iter().filter(is_loop)), &self.shape, is_finished);
+        let own = reads.into_iter().map(need_of).filter(|(index, _)| *index == Some(input));
+        let need = own.map(|(_, need)| need).reduce(|all, need| all.join(&need).unwrap_or(all))?;
         let parts = windows(&self.shape, piece_len.max(1)).map(|window| need.held(&window));
         parts.max_by_key(Held::len).map(|held| held.shape.to_vec())
     }
@@ -184,20 +251,48 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     /// Calls `compute` on each piece in order, on this thread, and waits until all is written.
     ///
     /// An empty stream has one empty piece. The first error stops the stream.
-    pub fn run(self, mut compute: impl FnMut(Piece<'_>) -> Result<(), E>) -> Result<(), E> {
+    pub fn run(mut self, compute: impl FnMut(Piece<'_>) -> Result<(), E>) -> Result<(), E> {
         // One axis may have any length, for a stream that only an error ends.
-        let shape = &if self.shape.len() == 1 {
+        let shape = if self.shape.len() == 1 {
             self.shape.clone()
         } else {
             checked_shape(self.shape.clone())?
         };
-        let needs = &self.checked_needs()?;
-        let piece_len = self.checked_piece_len(needs)?;
+        let mut own = Kept::default();
+        let (kept, roots) = (self.kept.take().unwrap_or(&mut own), self.roots.clone());
+        if roots.iter().any(Node::has_stages) {
+            let plan = Explanation::of(&[(roots.clone(), shape.clone())], &kept.results, &|_| None);
+            self.progress.passes = plan.passes();
+            if plan.passes() > 1 {
+                self.keep_inputs(kept)?;
+            }
+        }
+        self.use_kept_inputs(kept)?;
+        self.run_global_stages(&mut kept.results)?;
+        self.traverse(&roots, &shape, &kept.results, true, compute)
+    }
+
+    /// One pass, whose pieces hold what `roots` read. Only the last has the stream's outputs.
+    fn traverse(
+        &mut self,
+        roots: &[Node],
+        shape: &Shape,
+        finished: &Arc<Results>,
+        is_last: bool,
+        mut compute: impl FnMut(Piece<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let needs = &Needs::new(roots, shape, finished.clone(), |read| {
+            self.needs_of_inputs(read, is_last)
+        })?;
+        let piece_len = self.checked_piece_len(shape, &needs.inputs)?;
         let (windows, own) = (|| windows(shape, piece_len), Need::own(shape));
-        let inputs = self.inputs.into_iter().zip(needs.iter().cloned()).collect();
-        let outputs = self.outputs.into_iter().map(|column| (column, own.clone())).collect();
-        let mut inlet = Inlet::new(&self.device, inputs, self.readers)?;
-        let mut outlet = Outlet::new(&self.device, outputs, self.writers)?;
+        let inputs = self.inputs.iter().copied().zip(needs.inputs.iter().cloned()).collect();
+        let outputs =
+            self.outputs.iter().filter(|_| is_last).map(|&column| (column, own.clone())).collect();
+        let mut inlet = Inlet::new(&self.device, inputs, &mut self.readers)?;
+        let mut outlet =
+            Outlet::new(&self.device, outputs, if is_last { &mut self.writers } else { &mut [] })?;
+        let (device, progress, mut carry) = (&self.device, &mut self.progress, Carry::default());
         let slot_count = windows().take(SLOTS).count();
         let mut input_slots = inlet.slots(slot_count, shape, piece_len)?;
         let mut output_slots = outlet.slots(slot_count, shape, piece_len)?;
@@ -230,8 +325,10 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
             let slots = full_inputs.into_iter().zip(free_outputs);
             let computed = windows().zip(slots).try_for_each(move |(window, (input, output))| {
                 input.wait()?;
-                let computed = compute(Piece::new(window, shape, needs, input, output));
-                computed.and(self.device.synchronize().map_err(E::from))?;
+                let piece = Piece::new(window.clone(), needs, &mut carry, input, output);
+                let computed = piece.map_err(E::from).and_then(&mut compute);
+                computed.and(device.synchronize().map_err(E::from))?;
+                progress.report(&window, shape);
                 _ = (free_input.send(input), full_output.send(output));
                 Ok(())
             });
@@ -241,9 +338,13 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         })
     }
 
-    /// What a piece holds of each input. The inputs of one reader are read together.
-    fn checked_needs(&self) -> Result<Vec<Need>> {
-        let given = self.needs.as_ref().map_err(Clone::clone)?;
+    /// What a piece holds of each input, given what is `read`. The inputs of one reader are read
+    /// together. The last pass holds its own part of one that no formula names.
+    fn needs_of_inputs(&self, read: Vec<(usize, Need)>, is_last: bool) -> Result<Vec<Need>> {
+        let named = self.named.as_ref().map_err(Clone::clone)?.iter();
+        let given =
+            Vec::from_iter(named.map(|(input, shape)| (*input, Need::unread(shape))).chain(read));
+        let unnamed = if is_last { Need::own } else { Need::unread };
         if let Some((input, _)) = given.iter().find(|(input, _)| *input >= self.inputs.len()) {
             fail!(Argument, "the stream has no input {input}: it has {}", self.inputs.len());
         }
@@ -252,7 +353,7 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
             let group = groups.find(|served| served.contains(&input)).unwrap_or(input..input + 1);
             let mut needs =
                 given.iter().filter(|(input, _)| group.contains(input)).map(|(_, need)| need);
-            let first = needs.next().cloned().unwrap_or_else(|| Need::own(&self.shape));
+            let first = needs.next().cloned().unwrap_or_else(|| unnamed(&self.shape));
             needs.try_fold(first, |all, need| match all.join(need) {
                 Some(joined) => Ok(joined),
                 None => {
@@ -263,18 +364,18 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         (0..self.inputs.len()).map(need).collect()
     }
 
-    fn checked_piece_len(&self, needs: &[Need]) -> Result<usize> {
-        let own = self.shape.iter().product::<usize>();
+    fn checked_piece_len(&self, shape: &[usize], needs: &[Need]) -> Result<usize> {
+        let [own, written] = [shape, &self.shape].map(|shape| shape.iter().product::<usize>());
         let inputs = self.inputs.iter().zip(needs.iter().map(|need| need.shape.iter().product()));
         let mut bytes = 0usize;
-        for (column, len) in inputs.chain(self.outputs.iter().map(|column| (column, own))) {
+        for (column, len) in inputs.chain(self.outputs.iter().map(|column| (column, written))) {
             if let Some(given) = column.slice_len().filter(|&given| given != len) {
                 fail!(Shape, "the stream has {len} elements, but one of its slices has {given}");
             }
             bytes +=
                 (column.dtype.size() * (len / own.max(1)).clamp(1, PIECE_BYTES)).min(PIECE_BYTES);
         }
-        match self.piece_len {
+        match self.piece_len.as_ref().map(|len| len(shape)) {
             Some(0) => fail!(Argument, "a piece needs at least one element"),
             Some(len) => Ok(len),
             // A power of two keeps every piece of a slice as aligned as its first.

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::needs::{Carry, Needs};
 use super::pieces::{Need, Window};
 use super::slots::Slot;
 use crate::error::fail;
-use crate::graph::{Domain, Node, Pick, Remap, Shape, reads};
-use crate::{DType, Element, Expr, Indexing, Kind, Operand, Result, View, ViewMut};
+use crate::graph::{Domain, Node, Pick, Remap};
+use crate::{Element, Expr, Indexing, Kind, Operand, Result, View, ViewMut};
 
 /// One piece of a [`Stream`](super::Stream), on its device. In a [`shaped`](super::Stream::shaped) stream an output
 /// has the shape of the piece, and an input that of the part which is held. Otherwise each view has
@@ -20,39 +21,31 @@ pub struct Piece<'a> {
     pub inputs: Vec<View<'a>>,
     /// The outputs, likewise. Each must be written whole: what it holds at first is unspecified.
     pub outputs: Vec<ViewMut<'a>>,
-    window: Window,
-    shape: &'a Shape,
-    needs: &'a [Need],
-    /// Its `streamed` stands for the whole of each input.
-    domain: Domain,
+    pub(super) window: Window,
+    needs: &'a Needs,
+    /// Its `streamed` stands for the whole of each input, and its `results` for that of each stage.
+    pub(super) domain: Domain,
 }
 
 impl<'a> Piece<'a> {
     pub(super) fn new(
         window: Window,
-        shape: &'a Shape,
-        needs: &'a [Need],
+        needs: &'a Needs,
+        carry: &mut Carry,
         inputs: &'a mut Slot,
         outputs: &'a mut Slot,
-    ) -> Self {
-        let own = Need::own(shape).held(&window);
+    ) -> Result<Self> {
+        let own = Need::own(&needs.shape).held(&window);
         outputs.stagings.iter_mut().for_each(|staging| _ = staging.assign(own.clone()));
         let views = Vec::from_iter(inputs.arrays().map(View::new));
         let whole = |(view, need): (&View<'_>, &Need)| {
             need.held(&window).as_whole(Node::array(view.raw.strided()))
         };
-        let streamed = Some(views.iter().zip(needs).map(whole).collect());
-        let domain = Domain { streamed, ..Domain::on(&inputs.device) };
+        let streamed = Some(views.iter().zip(&needs.inputs).map(whole).collect());
+        let mut domain = Domain { streamed, ..Domain::on(&inputs.device) };
+        needs.run_stages(&window, &mut domain, carry)?;
         let outputs = outputs.arrays().map(ViewMut::new).collect();
-        Self {
-            range: window.elements.clone(),
-            inputs: views,
-            outputs,
-            window,
-            shape,
-            needs,
-            domain,
-        }
+        Ok(Self { range: window.elements.clone(), inputs: views, outputs, window, needs, domain })
     }
 
     /// This piece's part of a formula over the whole stream, whose inputs [`input`](super::input)
@@ -65,21 +58,14 @@ impl<'a> Piece<'a> {
     where
         'a: 'f,
     {
-        let formula = formula.expr().broadcast_to(self.shape);
-        for (input, dtype, need) in needs_of(&formula)? {
-            let Some(view) = self.inputs.get(input) else {
-                fail!(Argument, "the stream has no input {input}: it has {}", self.inputs.len());
-            };
-            view.raw.expect_dtype(dtype)?;
-            if self.needs[input].join(&need).as_ref() != Some(&self.needs[input]) {
-                fail!(
-                    Shape,
-                    "the formula reads more of input {input}, of the shape {:?}, than a piece holds: \
-                     give it to `Stream::holding`",
-                    need.shape
-                );
+        let formula = formula.expr().broadcast_to(&self.needs.shape);
+        formula.domain()?;
+        self.needs.check(formula.term.nodes(), |input, node| match self.inputs.get(input) {
+            Some(view) => view.raw.expect_dtype(node.dtype()),
+            None => {
+                fail!(Argument, "the stream has no input {input}: it has {}", self.inputs.len())
             }
-        }
+        })?;
         let Window { ranges, .. } = &self.window;
         let remap = Remap::new(ranges.len(), self.window.shape(), |own, axis| Pick::Stepped {
             axis: axis(own),
@@ -116,13 +102,4 @@ impl fmt::Debug for Piece<'_> {
         fields.field("range", &self.range).field("inputs", &self.inputs);
         fields.field("outputs", &self.outputs).finish()
     }
-}
-
-/// Each input that a formula reads, with its type, and how much of it each element needs.
-pub(super) fn needs_of<T: Kind>(formula: &Expr<'_, T>) -> Result<Vec<(usize, DType, Need)>> {
-    let roots = [&formula.term.value].into_iter().chain(&formula.term.valid);
-    let reads = reads(roots, formula.shape()?.len()).into_iter();
-    Ok(reads
-        .map(|read| (read.input, read.dtype, Need { shape: read.shape, reach: read.reach }))
-        .collect())
 }

@@ -7,6 +7,7 @@ use crate::graph::{Edge, Node, Pick, Reach, Shape};
 
 /// Consecutive elements that make a box: a range of one axis, all of each later axis, and one
 /// position of each earlier one.
+#[derive(Clone)]
 pub(super) struct Window {
     /// For each axis.
     pub ranges: Vec<Range<usize>>,
@@ -66,10 +67,6 @@ impl Need {
         Self { shape: shape.clone(), reach: vec![Reach::Nowhere; shape.len()] }
     }
 
-    pub fn is_unread(&self) -> bool {
-        self.reach.contains(&Reach::Nowhere)
-    }
-
     /// One that covers both, unless their shapes differ.
     pub fn join(&self, other: &Self) -> Option<Self> {
         let reach = self.reach.iter().zip(&other.reach).map(|(own, &other)| own.join(other));
@@ -87,9 +84,14 @@ impl Need {
                     true => (start as isize, (end - start) as usize),
                     false if wraps => (0, len),
                     false => {
-                        (start.max(0) as isize, (end.min(len as i128) - start.max(0)) as usize)
+                        let start = start.clamp(0, len as i128 - 1);
+                        (start as isize, (end.clamp(start, len as i128) - start) as usize)
                     }
                 }
+            }
+            Reach::Between(first, last) if len > 1 => {
+                let [first, last] = [first, last].map(|position| position.min(len - 1));
+                (first as isize, last + 1 - first)
             }
             Reach::Nowhere => (0, len.min(1)),
             _ => (0, len),
@@ -103,6 +105,15 @@ impl Need {
 impl Held {
     pub fn len(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// On each axis, unless that wraps.
+    pub fn ranges(&self) -> Vec<Range<usize>> {
+        self.first
+            .iter()
+            .zip(self.shape.iter())
+            .map(|(&first, len)| first as usize..first as usize + len)
+            .collect()
     }
 
     /// The row-major ranges of the input that make up the box, in its order. There is at least one.

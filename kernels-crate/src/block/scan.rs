@@ -3,8 +3,9 @@
 use num_traits::{WrappingAdd, WrappingSub};
 
 use crate::device::{
-    Counter, Shared, WARP, atomic_fetch_add, ballot, block_size, lane_index, load_relaxed, shuffle,
-    shuffle_up, store_relaxed, sync_block, sync_warp, thread_index, unroll, unrolled,
+    Counter, Shared, WARP, atomic_fetch_add, ballot, block_size, from_words, lane_index,
+    load_relaxed, shuffle, shuffle_up, store_relaxed, sync_block, sync_warp, thread_index,
+    to_words, unroll, unrolled,
 };
 use crate::scalar::{Element, select};
 
@@ -226,5 +227,124 @@ impl TileChain {
         }
         // SAFETY: the caller's contract.
         unsafe { scan_warp(sum).total }
+    }
+}
+
+/// A [`TileChain`] for sums that depend on their order. Each tile gets the totals before it added
+/// one after another, from the first, whichever of them were known when it looked.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OrderedChain {
+    /// The number of claimed tiles, a spare word, and then two words for each tile. Each has a flag
+    /// and half of a sum, and they belong together where the flags agree.
+    words: *mut u64,
+    /// A tile's number, the sum before it, and the states that it looks back at.
+    scratch: Shared<u64>,
+}
+
+impl OrderedChain {
+    /// How far a tile looks back. It waits until a running sum is that near.
+    const REACH: u32 = WINDOWS as u32 * WARP;
+    pub const SCRATCH_BYTES: u32 = 8 * (2 + Self::REACH);
+
+    /// `words` are zero before the first claim: two, and two for each tile.
+    #[inline(always)]
+    pub fn new(words: *mut u64, scratch: Shared<u64>) -> Self {
+        Self { words, scratch }
+    }
+
+    /// # Safety
+    /// Every thread of the block makes this call, once.
+    #[inline(always)]
+    pub unsafe fn claim(self) -> u32 {
+        // SAFETY: the caller's contract.
+        unsafe { TileChain::new(self.words).claim(self.scratch.cast()) }
+    }
+
+    #[inline(always)]
+    unsafe fn publish<T: Element>(self, tile: u32, flag: u64, sum: T) {
+        let halves: [u32; 2] = to_words(sum);
+        // SAFETY: the chain has this tile.
+        unroll::<2>(|nth| unsafe {
+            store_relaxed(
+                self.words.add(2 * tile as usize + 2 + nth),
+                flag | u64::from(halves[nth]),
+            );
+        });
+    }
+
+    /// Publishes this tile's total, and gives every thread the sum before it. `tile` is the `nth`
+    /// of a sum that begins at `start`, which only the first tile needs to know.
+    ///
+    /// # Safety
+    /// Every thread of the block makes this call, once, for the tile that it claimed. `T` has 8
+    /// bytes, any of which are valid.
+    #[inline(always)]
+    pub unsafe fn sum_before<T: Element>(
+        self,
+        tile: u32,
+        nth: u32,
+        start: T,
+        total: T,
+        plus: impl Fn(T, T) -> T,
+    ) -> T {
+        let (result, seen) =
+            (self.scratch.offset(1).cast::<T>(), self.scratch.offset(2).cast::<T>());
+        // SAFETY: the caller's contract. Barriers part the writes of scratch from its reads.
+        unsafe {
+            if thread_index() < WARP {
+                let mut before = start;
+                if nth > 0 {
+                    if lane_index() == 0 {
+                        self.publish(tile, OWN, total);
+                    }
+                    let mut back = self.look_back(tile, nth, seen);
+                    before = seen.offset(back).read();
+                    while back > 0 {
+                        back -= 1;
+                        before = plus(before, seen.offset(back).read());
+                    }
+                }
+                if lane_index() == 0 {
+                    self.publish(tile, RUNNING, plus(before, total));
+                    result.write(before);
+                }
+            }
+            sync_block();
+            result.read()
+        }
+    }
+
+    /// Copies the earlier tiles' sums to `seen`, the nearest first, until it has them all as far as
+    /// a running sum. Gives the place of that.
+    #[inline(always)]
+    unsafe fn look_back<T: Element>(self, tile: u32, nth: u32, seen: Shared<T>) -> u32 {
+        // SAFETY: every thread of the warp is here, and the earlier tiles are in the chain.
+        unsafe {
+            loop {
+                let states: [[u64; 2]; WINDOWS] = unrolled(|window| {
+                    let back = (window as u32 * WARP + lane_index()).min(nth - 1);
+                    unrolled(|half| load_relaxed(self.words.add(2 * (tile - back) as usize + half)))
+                });
+                let (mut running, mut unready) = (u32::MAX, u32::MAX);
+                unroll::<WINDOWS>(
+                    #[inline(always)]
+                    |window| {
+                        let ([low, high], first) = (states[window], window as u32 * WARP);
+                        let flag = select(low >> 32 == high >> 32, low >> 32 << 32, 0);
+                        seen.offset(first + lane_index())
+                            .write(from_words([low as u32, high as u32]));
+                        let nearest = |lanes: u32| {
+                            select(lanes == 0, u32::MAX, first + lanes.trailing_zeros())
+                        };
+                        running = running.min(nearest(ballot(flag == RUNNING)));
+                        unready = unready.min(nearest(ballot(flag == 0)));
+                    },
+                );
+                sync_warp();
+                if running < unready {
+                    return running;
+                }
+            }
+        }
     }
 }

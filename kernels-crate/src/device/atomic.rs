@@ -111,6 +111,21 @@ pub(crate) unsafe fn atomic_increment_if(address: *mut u64, condition: bool) {
     }
 }
 
+/// Keeps the greater of `value` and what is there, atomically.
+///
+/// # Safety
+/// As for [`atomic_add`].
+#[inline(always)]
+pub(crate) unsafe fn atomic_max(address: *mut u64, value: u64) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        #[cfg(target_arch = "nvptx64")]
+        asm!("red.global.max.u64 [{}], {};", in(reg64) address as u64, in(reg64) value, options(nostack));
+        #[cfg(not(target_arch = "nvptx64"))]
+        atomic::AtomicU64::from_ptr(address).fetch_max(value, Ordering::Relaxed);
+    }
+}
+
 /// Reads a value that another block may be writing.
 ///
 /// # Safety

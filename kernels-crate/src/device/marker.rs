@@ -57,6 +57,17 @@ pub(crate) unsafe fn one(index: u64) {
     unsafe { asm!("// selp.one {}", in(reg64) index, options(nostack)) };
 }
 
+/// Where the host pastes the formula for spaced lanes. The four words that were just given are the
+/// rest of a [`Spaced`](crate::kernels::formula::Spaced).
+///
+/// # Safety
+/// Those lanes are inside the formula's arrays.
+#[inline(always)]
+pub(crate) unsafe fn spaced(base: u64) {
+    // SAFETY: the caller's contract.
+    unsafe { asm!("// selp.spaced {}", in(reg64) base, options(nostack)) };
+}
+
 /// Launch bounds, for which Rust has no attribute. The PTX build turns this into directives.
 #[inline(always)]
 pub(crate) fn bounds<const THREADS: u32, const BLOCKS: u32>() {

@@ -16,7 +16,7 @@ pub enum Cache {
 
 /// The bytes of `value`, padded with zeros, as `N` words.
 #[inline(always)]
-pub(super) fn to_words<T: Copy, W: Copy + Default, const N: usize>(value: T) -> [W; N] {
+pub(crate) fn to_words<T: Copy, W: Copy + Default, const N: usize>(value: T) -> [W; N] {
     const { assert!(size_of::<T>() <= size_of::<[W; N]>()) };
     let mut words = [W::default(); N];
     // SAFETY: the words have room, by the assertion.
@@ -29,7 +29,7 @@ pub(super) fn to_words<T: Copy, W: Copy + Default, const N: usize>(value: T) -> 
 /// # Safety
 /// Those bytes are a valid `T`.
 #[inline(always)]
-pub(super) unsafe fn from_words<T: Copy, W: Copy, const N: usize>(words: [W; N]) -> T {
+pub(crate) unsafe fn from_words<T: Copy, W: Copy, const N: usize>(words: [W; N]) -> T {
     const { assert!(size_of::<T>() <= size_of::<[W; N]>()) };
     // SAFETY: the words are large enough, and the caller vouches for their bytes.
     unsafe { words.as_ptr().cast::<T>().read_unaligned() }

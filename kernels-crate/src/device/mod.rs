@@ -37,11 +37,12 @@ mod unroll;
 mod warp;
 pub(crate) mod words;
 
-pub(crate) use atomic::atomic_increment_if;
 pub use atomic::{Counter, atomic_add, atomic_fetch_add, fence, load_relaxed, store_relaxed};
+pub(crate) use atomic::{atomic_increment_if, atomic_max};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use emulator::emulate;
 pub use memory::{Cache, load, store};
+pub(crate) use memory::{from_words, to_words};
 pub use shared::Shared;
 pub use threads::{block_index, block_size, grid_size, sync_block, thread_index};
 pub use unroll::{unroll, unrolled};

@@ -153,3 +153,20 @@ impl<T: Counter> Shared<T> {
         }
     }
 }
+
+impl Shared<u64> {
+    /// Keeps the greater of `value` and what is there, atomically.
+    ///
+    /// # Safety
+    /// As for [`fetch_add`](Self::fetch_add).
+    #[inline(always)]
+    pub(crate) unsafe fn raise(self, value: u64) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            #[cfg(target_arch = "nvptx64")]
+            core::arch::asm!("red.shared.max.u64 [{}], {};", in(reg32) self.address, in(reg64) value, options(nostack));
+            #[cfg(not(target_arch = "nvptx64"))]
+            super::atomic_max(self.pointer(), value);
+        }
+    }
+}

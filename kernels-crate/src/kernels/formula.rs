@@ -117,3 +117,72 @@ impl<V: Copy, F: Fn(u64) -> V> Formula<V> for Indexed<F> {
         self.1(index)
     }
 }
+
+/// Elements in row-major order as three axes. A *line* is those that differ only on the middle one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Lines {
+    pub outer: u64,
+    pub len: u64,
+    pub inner: u64,
+}
+
+impl Lines {
+    /// The number of lines.
+    #[inline(always)]
+    pub fn count(&self) -> u64 {
+        self.outer * self.inner
+    }
+
+    /// The index of a line's first element. Its others follow at steps of `inner`.
+    #[inline(always)]
+    pub fn start(&self, line: u64) -> u64 {
+        let outer = line / self.inner.max(1);
+        outer * self.len * self.inner + (line - outer * self.inner)
+    }
+}
+
+/// Lanes at even steps along a line. Those past its end take its last element again.
+#[derive(Clone, Copy, Debug)]
+pub struct Spaced {
+    /// The index of the element at position 0, and how far it is to the next.
+    pub base: u64,
+    pub stride: u64,
+    /// The first lane's position, and how far it is to the next lane's. Both wrap.
+    pub first: u32,
+    pub step: u32,
+    /// The last position.
+    pub last: u32,
+}
+
+impl Spaced {
+    #[inline(always)]
+    fn position(&self, lane: u32) -> u32 {
+        self.first.wrapping_add(lane * self.step)
+    }
+
+    /// Whether a lane has an element of its own.
+    #[inline(always)]
+    pub fn has(&self, lane: u32) -> bool {
+        self.position(lane) <= self.last
+    }
+
+    #[inline(always)]
+    pub fn index(&self, lane: u32) -> u64 {
+        self.base + u64::from(self.position(lane).min(self.last)) * self.stride
+    }
+}
+
+/// The source of values for a sink that chooses its own elements. Each is loaded by itself.
+pub trait SpacedFormula<V> {
+    /// # Safety
+    /// The formula has the elements of all positions up to the last.
+    unsafe fn spaced<const N: usize>(&self, lanes: Spaced) -> [V; N];
+}
+
+/// A function of the index is one, to run a sink in the emulator.
+impl<V: Copy, F: Fn(u64) -> V> SpacedFormula<V> for F {
+    unsafe fn spaced<const N: usize>(&self, lanes: Spaced) -> [V; N] {
+        unrolled(|lane| self(lanes.index(lane as u32)))
+    }
+}

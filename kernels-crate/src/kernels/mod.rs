@@ -16,6 +16,7 @@ for_ptx_build! {
 }
 
 pub mod access;
+pub mod compress;
 pub mod count;
 pub mod even_bins;
 pub mod formula;
@@ -24,6 +25,8 @@ pub mod nbody;
 pub mod patches;
 pub mod position;
 pub mod reduce;
+pub mod running;
 pub mod store;
 pub mod table;
+pub mod tables;
 pub mod text;

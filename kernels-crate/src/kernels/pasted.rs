@@ -5,7 +5,7 @@ use core::hint::assert_unchecked;
 use half::{bf16, f16};
 use nalgebra::Complex;
 
-use super::formula::{Effects, Formula};
+use super::formula::{Effects, Formula, Spaced, SpacedFormula};
 use crate::device::{marker, unroll, unrolled};
 
 /// A value as a row of registers. A type of up to 32 bits has one 32-bit register, extended as
@@ -117,5 +117,15 @@ impl Effects for Pasted {
         // SAFETY: the caller's contract.
         unsafe { marker::attempt(first) };
         bool::take()
+    }
+}
+
+impl<V: Registers> SpacedFormula<V> for Pasted {
+    #[inline(always)]
+    unsafe fn spaced<const N: usize>(&self, lanes: Spaced) -> [V; N] {
+        (lanes.stride, lanes.first, lanes.step, lanes.last).give();
+        // SAFETY: the caller's contract.
+        unsafe { marker::spaced(lanes.base) };
+        Registers::take()
     }
 }

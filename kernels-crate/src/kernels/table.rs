@@ -258,6 +258,15 @@ macro_rules! operations {
             // Statistics.
             internal order_key<T: Real>(x: T) -> <T as Real>::Bits = scalar::sums::order_key;
             internal digit<T: [u32 u64]>(key: T, shift: u32, mask: u32) -> u32 = scalar::sums::digit;
+            internal from_order_key<T: Real>(key: <T as Real>::Bits) -> T = scalar::sums::from_order_key;
+            internal sum_error<T: [f64]>(a: T, b: T) -> T = scalar::sums::sum_error;
+            internal adds_exactly<T: [f64]>(a: T, b: T) -> bool = scalar::sums::adds_exactly;
+            internal add_to_odd<T: [f64]>(a: T, b: T) -> T = scalar::sums::add_to_odd;
+            internal quantile_position<T: [f64]>(count: u64, probability: T) -> T =
+                scalar::sums::quantile_position;
+            internal between<T: [f64]>(low: T, high: T, fraction: T) -> T = scalar::sums::between;
+            internal likely<T: Real>(holds: bool, short: T, general: T) -> T = scalar::sums::likely;
+
 
             // The rules of bins.
             internal scaled_slot<T: [u32 i32 u64 i64]>(
@@ -281,7 +290,7 @@ macro_rules! operations {
                 x: T, slot: u32, edges: u32, bins: u32
             ) -> u32 = steps::searched_slot;
             internal channel_of<T: [u64]>(index: T, channels: u32) -> u32 = steps::channel_of;
-            internal position_slot<T: [f64]>(weight: T) -> u32 = scalar::sums::position;
+
             internal place_slot<T: [u32]>(slot: T, stride: T, offset: T) -> T = steps::place;
 
             // Short bodies, and the conditions under which they have the bits of their operations.

@@ -133,7 +133,7 @@ fn bad_bindings_name_their_cause() {
     run("t + 1").table(&[1u8]).fails(&["`t` is a table"]);
     run("lookup(u, 1)").table(&[1u8]).fails(&["`u` is not a table", "`t`"]);
     run("sqr(2)").fails(&["unknown function `sqr`; did you mean `sqrt`?"]);
-    run("1 + min(2)").fails(&["`min` takes 2 arguments, not 1", "\n        ^^^"]);
+    run("1 + hypot(2)").fails(&["`hypot` takes 2 arguments, not 1", "\n        ^^^^^"]);
 }
 
 #[test]

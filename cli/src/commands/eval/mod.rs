@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
-use selp::{DType, Formula, Layers, Value};
+use selp::{DType, Formula, Layer, Layers, Value};
 
 use self::output::Output;
 use self::pass::Destination;
@@ -17,7 +17,7 @@ use self::types::Type;
 use crate::arguments::{Nodata, Setting};
 use crate::device::DeviceChoice;
 use crate::formats::digits;
-use crate::source::{Job, ProgramArguments, Scope};
+use crate::source::{Job, Pieces, ProgramArguments, Scope};
 use crate::staging::StagedFile;
 use crate::{limits, report, sidecars};
 
@@ -44,6 +44,10 @@ pub struct Arguments {
     #[arg(long, value_name = "[NAME=]VALUE", allow_hyphen_values = true)]
     nodata: Vec<Setting<Nodata>>,
 
+    /// Print the stages, what each reads, and the passes over the inputs, and run nothing
+    #[arg(long)]
+    explain: bool,
+
     /// Say where the time went
     #[arg(long)]
     timings: bool,
@@ -55,11 +59,22 @@ pub fn run(arguments: Arguments, device: DeviceChoice) -> Result<()> {
     ensure!(count <= limit, "there are {count} outputs, and the limit is {limit}");
     let Job { scope, grid, mut pieces } = Job::of_program(&arguments.program, device)?;
     let layers = scope.bind()?;
+    if arguments.explain {
+        let named = arguments
+            .outputs
+            .iter()
+            .map(|text| Ok(output::pick_layer(text, &layers)?.0))
+            .collect::<Result<Vec<_>>>()?;
+        let explanation =
+            layers.explain(&if named.is_empty() { vec![layers.last()] } else { named })?;
+        return report::print(|stdout| writeln!(stdout, "{explanation}"));
+    }
     if arguments.outputs.is_empty() {
-        return print_single_value(&scope, &layers, &arguments);
+        return print_single_value(&mut pieces, layers.last(), &arguments);
     }
     let mut destinations = Vec::<Destination>::new();
-    for output in plan_outputs(&scope, &layers, &arguments)? {
+    for mut output in plan_outputs(&scope, &layers, &arguments)? {
+        output.measure(&mut pieces)?;
         let file = StagedFile::create(&output.path)?;
         ensure!(
             destinations.iter().all(|earlier| earlier.file.destination() != file.destination()),
@@ -108,13 +123,11 @@ fn plan_outputs<'a>(
     Ok(outputs)
 }
 
-/// A program without arrays needs no file.
-fn print_single_value(scope: &Scope, layers: &Layers, arguments: &Arguments) -> Result<()> {
-    let expr = layers.last().expr();
-    ensure!(
-        scope.inputs.is_empty() && expr.shape()?.is_empty(),
-        "there is nowhere to write the result: add -o PATH"
-    );
+/// A result that is one value needs no file.
+fn print_single_value(pieces: &mut Pieces, layer: &Layer, arguments: &Arguments) -> Result<()> {
+    let expr = layer.expr();
+    let is_single = layer.selection().is_none() && expr.shape()?.iter().all(|&len| len == 1);
+    ensure!(is_single, "there is nowhere to write the result: add -o PATH");
     ensure!(
         arguments.types.is_empty() && arguments.nodata.is_empty(),
         "--type and --nodata are for output files: add -o PATH"
@@ -123,8 +136,11 @@ fn print_single_value(scope: &Scope, layers: &Layers, arguments: &Arguments) -> 
     let filler =
         (expr.dtype().is_integer() || expr.dtype() == DType::Bool).then_some(Value::Integer(0));
     let dtype = if expr.dtype() == DType::Bool { DType::U8 } else { expr.dtype() };
-    let text = match expr.encode(dtype, filler)?.values.eval()?.get(&[])? {
-        _ if expr.is_nodata().count()? > 0 => "nodata".into(),
+    let found =
+        pieces.evaluate(&[expr.encode(dtype, filler)?.values, expr.is_nodata().into_any()])?;
+    let first = vec![0; expr.shape()?.len()];
+    let text = match found[0].get(&first)? {
+        _ if found[1].get(&first)? == Value::Bool(true) => "nodata".into(),
         Value::Real(real) => narrow(real),
         Value::Complex(z) => format!("{}+{}i", narrow(z.re), narrow(z.im)).replace("+-", "-"),
         other => other.to_string(),

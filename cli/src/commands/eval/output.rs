@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use selp::reduce::Scopes;
 use selp::{DType, Expr, Formula, Layer, Layers, select};
 
 use super::Arguments;
@@ -12,7 +13,7 @@ use super::types::Type;
 use crate::arguments::{Nodata, Setting, expand_home, is_name, split_name};
 use crate::formats::{self, Format, Number, Writer};
 use crate::report;
-use crate::source::{Grid, Scope, rounding_warning};
+use crate::source::{Grid, Pieces, Scope, rounding_warning};
 use crate::staging::StagedFile;
 
 /// Stands for nodata on its way to text, among integers that are widened to make room for it.
@@ -26,6 +27,8 @@ pub struct Output<'a> {
     pub format: Format,
     /// What the writer is given.
     pub values: Expr<'a>,
+    /// For a selection: where those are kept.
+    pub kept: Option<Expr<'a, bool>>,
     /// Each warning that they may need, with its cause.
     pub watched: BTreeMap<String, Expr<'a, bool>>,
     dtype: DType,
@@ -42,7 +45,9 @@ impl<'a> Output<'a> {
         arguments: &Arguments,
     ) -> Result<Self> {
         let (layer, path) = pick_layer(text, layers)?;
-        let (expr, name, format) = (layer.expr(), layer.name(), Format::of(&path)?);
+        let (expr, kept) =
+            layer.selection().map_or((layer.expr(), None), |(values, kept)| (values, Some(kept)));
+        let (name, format) = (layer.name(), Format::of(&path)?);
         let dtype = match (Setting::find(&arguments.types, name), expr.dtype()) {
             (Some(Setting { value: Type(dtype), .. }), _) => *dtype,
             // A map stores no values, so its nodata need take the place of none.
@@ -67,6 +72,7 @@ impl<'a> Output<'a> {
             name: name.map(Into::into),
             shape: expr.shape()?.into(),
             values: expr.clone(),
+            kept,
             watched: watched.collect(),
             nodata_is_given: given.is_some(),
             path,
@@ -77,6 +83,15 @@ impl<'a> Output<'a> {
         let values = output.encode(&expr);
         output.values = values.with_context(|| output.failure())?;
         Ok(output)
+    }
+
+    /// A file needs its shape first, so a selection takes a pass to count its elements.
+    pub fn measure(&mut self, pieces: &mut Pieces) -> Result<()> {
+        if let Some(kept) = &self.kept {
+            let count = pieces.evaluate(&[kept.over_all().count().into_any()])?.remove(0);
+            self.shape = vec![count.into_typed::<i64>()?.get(&[])? as usize];
+        }
+        Ok(())
     }
 
     /// Whether integers go to text as i64, so that `NA` takes the place of none of them.
@@ -138,7 +153,10 @@ impl<'a> Output<'a> {
 }
 
 /// Reads `[NAME=]PATH`. A mistyped name is an error, not the start of a file's name.
-fn pick_layer<'l, 'a>(text: &OsStr, layers: &'l Layers<'a>) -> Result<(&'l Layer<'a>, PathBuf)> {
+pub fn pick_layer<'l, 'a>(
+    text: &OsStr,
+    layers: &'l Layers<'a>,
+) -> Result<(&'l Layer<'a>, PathBuf)> {
     let whole = Path::new(text);
     match split_name(text).map(|(name, path)| (layers.get(name), path)) {
         Some((Ok(layer), path)) => Ok((layer, expand_home(path))),

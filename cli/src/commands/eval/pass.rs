@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use selp::{DType, Expr, Pass};
+use selp::{DType, Expr, Formula, Pass};
 
 use super::output::Output;
 use crate::formats::Writer;
@@ -39,6 +39,9 @@ impl Destination<'_> {
 pub fn write_all(destinations: &mut [Destination], pieces: &mut Pieces) -> Result<Warnings> {
     let (mut waiting, mut warnings): (Vec<_>, _) =
         (destinations.iter_mut().collect(), Warnings::new());
+    for selection in waiting.extract_if(.., |own| own.output.kept.is_some()) {
+        warnings.extend(write_selection(selection, pieces)?);
+    }
     while let Some(first) = waiting.first() {
         let (shape, order) = (first.output.shape.clone(), first.order(pieces));
         let mut alike: Vec<_> = waiting
@@ -51,6 +54,33 @@ pub fn write_all(destinations: &mut [Destination], pieces: &mut Pieces) -> Resul
         }
     }
     Ok(warnings)
+}
+
+fn write_selection(
+    Destination { output, writer, .. }: &mut Destination,
+    pieces: &mut Pieces,
+) -> Result<Warnings> {
+    let kept = output.kept.clone().expect("it is a selection");
+    let causes = output.watched.values().map(|cause| (cause & &kept).into_any());
+    let formulas =
+        Vec::from_iter([output.values.clone(), kept.clone().into_any()].into_iter().chain(causes));
+    let (mut totals, mut written) = (vec![0; output.watched.len()], 0);
+    pieces.run(&formulas, Sink::reading(kept.shape()?, &mut |_, _| Ok(())), |_, parts, _| {
+        let values = parts[0].compress(parts[1].clone().into_typed::<bool>()?)?;
+        let mut bytes = vec![0; values.len() * values.dtype().size()];
+        values.download_bytes(&mut bytes)?;
+        ensure!(written + values.len() <= output.shape[0], "the inputs changed between two passes");
+        if !values.is_empty() {
+            writer.write(written, &bytes).with_context(|| output.failure())?;
+        }
+        written += values.len();
+        for (total, cause) in totals.iter_mut().zip(&parts[2..]) {
+            *total += cause.clone().into_typed::<bool>()?.count()?;
+        }
+        Ok(())
+    })?;
+    ensure!(written == output.shape[0], "the inputs changed between two passes");
+    Ok(output.watched.keys().cloned().zip(totals).collect())
 }
 
 fn write_together(

@@ -12,6 +12,7 @@ use crate::graph::{Domain, Node, Term, all};
 use crate::plan::Job;
 use crate::reduce::Reductions;
 use crate::sink::slots::Rows;
+use crate::stage::resolve;
 use crate::value::Raw;
 use crate::{Any, DType, Device, Expr, Indexing, Kind, Operand, Result, Value};
 
@@ -116,7 +117,12 @@ impl<'a> Samples<'a> {
         for other in others.iter().map(|other| &other.domain).chain(condition) {
             domain = Domain::join(&domain, other);
         }
-        let domain = domain?;
+        let terms = others
+            .iter()
+            .map(|other| &other.term)
+            .chain(self.condition.iter().map(|own| &own.term));
+        let domain =
+            resolve(&domain?, terms.chain([&self.values.term]).flat_map(Term::nodes))?.into_owned();
         let (len, own) = (domain.len(), self.values.shape()?);
         if self.region.is_some() && own.iter().product::<usize>() != len {
             let all = domain.shape();

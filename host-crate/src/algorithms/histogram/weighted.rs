@@ -1,16 +1,24 @@
 //! Sums of weights. One pass finds the range of the weights' exponents, and a second adds them to
 //! exact sums that have just the digits for that range.
 
-use selp_kernels::scalar::sums::{POSITIONS, SumTable};
+use std::ops::Range;
+
+use selp_kernels::scalar::sums::{Form, Record, Statistics};
 
 use super::samples::{Checked, numbers};
 use super::{Bins, Counts, Counts2d, Samples, joint};
 use crate::error::fail;
 use crate::graph::Node;
 use crate::graph::operations::table;
-use crate::sink::slots::{count_rows, weigh};
+use crate::sink::slots::count_rows;
+use crate::sink::tables::Records;
+use crate::stage::term_bits;
 use crate::value::Raw;
 use crate::{DType, Expr, Formula, Kind, Result};
+
+/// One pass over the weights may have two words for each slot, but between so many in all. Where
+/// the sums need more, the slots are shared among several passes.
+const WORDS_IN_PASS: [usize; 2] = [1 << 22, 1 << 28];
 
 impl<'a> Samples<'a> {
     /// The sum of the weights of the samples in each bin. It reads the weights at least twice, and
@@ -75,31 +83,59 @@ fn pair_slot(x: &Checked, y: &Expr<'_>, axes: [&Bins; 2]) -> Result<Node> {
 }
 
 fn sums(mut samples: Checked, weights: &Expr<'_>, slot: Node, slots: u32) -> Result<Vec<f64>> {
-    if samples.len() >= SumTable::TERM_LIMIT {
+    if samples.len() >= Record::TERM_LIMIT {
         fail!(Overflow, "{} weights are too many to add exactly", samples.len());
     }
     let weights = numbers(weights)?;
     samples.filter(&weights.valid);
-    let (precision, weight) = (precision(weights.dtype()), weights.value.cast(DType::F64));
-    let job = samples.job(Node::apply(&table::position_slot, [&weight]), None)?;
-    let counts = count_rows(&job, samples.rows, POSITIONS)?;
+    let weight = weights.value.cast(DType::F64);
+    let record =
+        Record::spanning(exponents(&samples, &weight, weights.dtype())?, samples.len(), false);
+    let (device, job) = (samples.domain.device(), samples.job(slot, Some(&term_bits(&weight).0))?);
+
+    let mut sums = vec![0.0; slots as usize];
+    let pass_len =
+        (2 * sums.len()).clamp(WORDS_IN_PASS[0], WORDS_IN_PASS[1]) / record.words() as usize;
+    for (first, sums) in (0..).step_by(pass_len).zip(sums.chunks_mut(pass_len)) {
+        let (mut records, rounded) =
+            (Records::new(&device, sums.len(), record)?, device.zeros::<f64>(&[sums.len()])?);
+        // SAFETY: the rows were checked, and there is a sum for each slot.
+        unsafe {
+            records.scatter(&job, samples.rows, first, Form::Real, false)?;
+            records.round(Statistics {
+                addresses: [0, rounded.raw.address, 0, 0, 0],
+                is_single: false,
+            })?;
+        }
+        rounded.download_into(sums)?;
+    }
+    Ok(sums)
+}
+
+/// The exponents of all bits of the weights, which are `f64`s that were of the type `own`.
+fn exponents(samples: &Checked, weight: &Node, own: DType) -> Result<Range<i32>> {
+    const FIELDS: u32 = 2 * f64::MAX_EXP as u32;
+    let [shift, mask] = [f64::MANTISSA_DIGITS - 1, FIELDS - 1].map(Node::constant);
+    let field =
+        Node::apply(&table::digit, [&Node::apply(&table::to_bits, [weight]), &shift, &mask]);
+    let job =
+        samples.job(weight.cast(DType::Bool).select(&field, &Node::constant(FIELDS)), None)?;
+    let counts = count_rows(&job, samples.rows, FIELDS)?;
     if let Some(count @ 1..) = counts.last() {
         fail!(
             Argument,
             "{count} of the weights are NaN or infinite: mark them as nodata, or filter"
         );
     }
-    let mut positions = (0..POSITIONS).filter(|&position| counts[position as usize] > 0);
-    let least = positions.next().unwrap_or(0);
-    let table = SumTable::new(least..=positions.next_back().unwrap_or(least), precision);
-    // SAFETY: the rows were checked.
-    unsafe { weigh(&samples.job(slot, Some(&weight))?, samples.rows, slots, table) }
-}
-
-/// The most significant bits that a weight of this type has, as an `f64`.
-fn precision(dtype: DType) -> u32 {
-    match dtype {
-        DType::F32 => f32::MANTISSA_DIGITS,
-        _ => (8 * dtype.size() as u32).min(f64::MANTISSA_DIGITS),
-    }
+    let digits = if own == DType::F32 {
+        f32::MANTISSA_DIGITS
+    } else {
+        f64::MANTISSA_DIGITS.min(8 * own.size() as u32)
+    };
+    let mut tops = (0..)
+        .zip(counts)
+        .filter(|&(_, count)| count > 0)
+        .map(|(field, _)| field.max(1) + 2 - f64::MAX_EXP);
+    let least = tops.next().unwrap_or(0);
+    Ok(least - digits as i32..tops.last().unwrap_or(least))
 }

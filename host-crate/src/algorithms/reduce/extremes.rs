@@ -2,8 +2,8 @@
 
 use selp_kernels::scalar::sums::Extremes;
 
-use super::key::{Keys, not_nan, real_constant};
 use crate::graph::operations::table;
+use crate::graph::{Keys, not_nan, real_constant};
 use crate::graph::{Node, all};
 use crate::sink::reduce::reduce;
 use crate::value::Raw;

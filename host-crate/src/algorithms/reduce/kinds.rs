@@ -119,3 +119,33 @@ macro_rules! integer_sums {
     )*};
 }
 integer_sums!(u64 i64);
+
+/// The types of the results of lazy reducers, which are expressions.
+///
+/// | elements | `Total` | `Average` |
+/// |---|---|---|
+/// | conditions and unsigned integers | `u64` | `f64` |
+/// | signed integers | `i64` | `f64` |
+/// | `f16` and `bf16` | `f32` | `f32` |
+/// | reals, complex numbers and [`Any`] | the same | the same |
+pub trait Reducible: Kind {
+    /// That of a sum, and of a running sum.
+    type Total: Kind;
+    /// That of a mean, a variance, a deviation and a quantile.
+    type Average: Kind;
+}
+
+macro_rules! reducible {
+    ($($($type:ty),* => ($total:ty, $average:ty);)*) => {$($(
+        impl Reducible for $type {
+            type Total = $total;
+            type Average = $average;
+        }
+    )*)*};
+}
+reducible! {
+    bool, u8, u16, u32, u64 => (u64, f64);
+    i8, i16, i32, i64 => (i64, f64);
+    crate::f16, crate::bf16 => (f32, f32);
+    f32, f64, Complex<f32>, Complex<f64>, Any => (Self, Self);
+}

@@ -13,19 +13,22 @@
 //! ```
 
 mod extremes;
-pub(crate) mod key;
+mod groups;
 mod kinds;
 mod quantile;
+mod scopes;
 mod stats;
 mod sum;
 
 use extremes::{End, extreme, finite_ends};
+pub use groups::Groups;
 use kinds::FromValue;
-pub use kinds::{Ranked, Summable};
+pub use kinds::{Ranked, Reducible, Summable};
 pub use quantile::{QuantileMethod, QuantileSearch};
+pub use scopes::{Over, Scopes};
 pub use stats::Stats;
 
-use crate::graph::{Domain, Term, all};
+use crate::graph::{Domain, Term, all, not_nan, real_constant};
 use crate::{Any, Expr, Formula, Kind, Operand, Result};
 
 /// Reductions of expressions, arrays and views alike. Each waits for the GPU.
@@ -49,7 +52,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Summable,
     {
-        FromValue::from_value(sum::sum(&self.expr().into_any())?.sum)
+        FromValue::from_value(sum::sum(&self.expr().into_any().ready()?)?.sum)
     }
 
     /// The exact mean, rounded once. It is NaN for no values.
@@ -57,7 +60,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Summable,
     {
-        FromValue::from_value(sum::sum(&self.expr().into_any())?.mean)
+        FromValue::from_value(sum::sum(&self.expr().into_any().ready()?)?.mean)
     }
 
     /// The exact mean square of the distances from the mean, rounded once. It is NaN for no values.
@@ -65,7 +68,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        Ok(stats_keeping_nan(&self.expr().into_any())?.variance().unwrap_or(f64::NAN))
+        Ok(stats_keeping_nan(&self.expr().into_any().ready()?)?.variance().unwrap_or(f64::NAN))
     }
 
     /// The square root of the [`variance`](Self::variance). It divides by n, not by n - 1.
@@ -73,7 +76,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        Ok(stats_keeping_nan(&self.expr().into_any())?.std().unwrap_or(f64::NAN))
+        Ok(stats_keeping_nan(&self.expr().into_any().ready()?)?.std().unwrap_or(f64::NAN))
     }
 
     /// The least value, if there is any. -0 is below +0.
@@ -82,7 +85,8 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        Ok(extreme(&self.expr().into_any(), End::Least)?.map(|(value, _)| value.typed::<T>()))
+        Ok(extreme(&self.expr().into_any().ready()?, End::Least)?
+            .map(|(value, _)| value.typed::<T>()))
     }
 
     /// The greatest value, if there is any.
@@ -91,7 +95,8 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        Ok(extreme(&self.expr().into_any(), End::Greatest)?.map(|(value, _)| value.typed::<T>()))
+        Ok(extreme(&self.expr().into_any().ready()?, End::Greatest)?
+            .map(|(value, _)| value.typed::<T>()))
     }
 
     /// The index of the least value, or of the first NaN.
@@ -99,7 +104,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        Ok(extreme(&self.expr().into_any(), End::Least)?.map(|(_, index)| index))
+        Ok(extreme(&self.expr().into_any().ready()?, End::Least)?.map(|(_, index)| index))
     }
 
     /// The index of the greatest value, or of the first NaN.
@@ -107,7 +112,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        Ok(extreme(&self.expr().into_any(), End::Greatest)?.map(|(_, index)| index))
+        Ok(extreme(&self.expr().into_any().ready()?, End::Greatest)?.map(|(_, index)| index))
     }
 
     /// The least and the greatest value that is neither infinite nor NaN, if there is any.
@@ -115,7 +120,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        let ends = finite_ends(&self.expr().into_any())?;
+        let ends = finite_ends(&self.expr().into_any().ready()?)?;
         Ok(ends.map(|ends| ends.map(|(value, _)| value.typed::<T>()).into()))
     }
 
@@ -140,7 +145,17 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        Stats::of(&self.expr().into_any())
+        Stats::of(&self.expr().into_any().ready()?)
+    }
+
+    /// The [`stats`](Self::stats) of the elements that share each key, which is an integer or a
+    /// condition. A nodata key leaves its element out. There may be 2²⁴ groups.
+    #[doc(alias = "group_by", alias = "zonal")]
+    fn stats_by<K: Kind>(self, keys: impl Operand<'a, K>) -> Result<Groups<T>>
+    where
+        T: Ranked,
+    {
+        Groups::of(&self.expr().into_any(), &keys.expr().into_any())
     }
 
     /// The exact quantile for each probability from 0 to 1. NaN is skipped, and without any value
@@ -162,7 +177,7 @@ pub trait Reductions<'a, T: Kind>: Formula<'a, T> {
     where
         T: Ranked,
     {
-        quantile::quantiles(&self.expr(), probabilities, method)
+        quantile::quantiles(&self.expr().ready()?, probabilities, method)
     }
 }
 
@@ -171,7 +186,7 @@ impl<'a, T: Kind, F: Formula<'a, T>> Reductions<'a, T> for F {}
 /// Statistics whose variance is NaN if a value is. An infinity stands in, as it has that effect.
 fn stats_keeping_nan(expr: &Expr<'_>) -> Result<Stats<Any>> {
     let value = &expr.term.value.widened();
-    let Some(is_number) = key::not_nan(value) else { return Stats::of(expr) };
-    let value = is_number.select(value, &key::real_constant(f64::INFINITY, value.dtype()));
+    let Some(is_number) = not_nan(value) else { return Stats::of(expr) };
+    let value = is_number.select(value, &real_constant(f64::INFINITY, value.dtype()));
     Stats::of(&expr.with_term(expr.term.with_value(value)))
 }

@@ -1,17 +1,21 @@
 //! All the statistics of one pass, in a form that merges.
 
+use std::array::from_fn;
 use std::fmt;
 use std::marker::PhantomData;
 
-use selp_kernels::scalar::sums::{Extremes, Moments, Powers, Reduction, ShortPowers, variance};
+use selp_kernels::scalar::sums::{
+    AllDigits, Extremes, Key, Moments, Powers, Record, Reduction, ShortPowers, SumAndSquares,
+    variance,
+};
 
 use super::extremes::{End, Extreme, ends};
-use super::key::{Keys, real_constant, without_nan};
 use super::kinds::{FromValue, Ranked};
 use super::sum::Sum;
 use crate::error::fail;
+use crate::graph::{Keys, real_constant, without_nan};
 use crate::sink::reduce::{Reduced, reduce};
-use crate::{Any, DType, Expr, Result};
+use crate::{Any, DType, Expr, Real, Result};
 
 /// The statistics of some elements, from [`stats`](super::Reductions::stats). NaN and nodata are
 /// skipped, and counted as missing. What is undefined without any value is `None`.
@@ -67,6 +71,54 @@ impl<T: Ranked> Stats<T> {
             ),
         };
         Ok(Self { keys, len: domain.len() as u64, state, element: PhantomData })
+    }
+
+    /// Of `len` elements, from the words of a record. That of integers is of their keys.
+    pub(super) fn of_record(
+        keys: Keys,
+        len: u64,
+        extremes: Extremes<u64>,
+        record: &Record,
+        words: &[i64],
+    ) -> Self {
+        let in_full = |full: Record| {
+            let mut all = vec![0; full.words() as usize];
+            full.add(&mut all, record, words);
+            all
+        };
+        fn moments<T: Real<Bits: Key>>(
+            state: Extremes<T::Bits>,
+            words: &[i64],
+        ) -> Box<Reduced<Moments<T>>> {
+            let mut sums = SumAndSquares::EMPTY;
+            sums.digits_mut().copy_from_slice(&words[1..]);
+            Box::new(Reduced { state: Moments(state), sums })
+        }
+        let state = match keys.dtype() {
+            DType::F32 => {
+                let Extremes { count, least_at, greatest_at, least, greatest } = extremes;
+                let narrow = Extremes {
+                    count,
+                    least_at,
+                    greatest_at,
+                    least: least as u32,
+                    greatest: greatest as u32,
+                };
+                State::Single(moments(narrow, &in_full(Record::full::<f32>(true))))
+            }
+            DType::F64 => State::Double(moments(extremes, &in_full(Record::full::<f64>(true)))),
+            _ => {
+                let full = Record { sum_len: 3, squares_len: 5, exponent: 0, ..*record };
+                let (all, [sum, squares]) = (in_full(full), full.digits());
+                let digit = |first: u32, nth: usize| all[first as usize + nth] as u64;
+                let (sum, squares) = (
+                    from_fn(|nth| digit(sum.start, nth)),
+                    from_fn(|nth| digit(squares.start, nth)),
+                );
+                State::Whole(Powers { extremes, sum, squares })
+            }
+        };
+        Self { keys, len, state, element: PhantomData }
     }
 
     /// Takes in the statistics of the elements that follow these, from any device. Indices then

@@ -3,7 +3,7 @@
 use selp_kernels::scalar::sums::{KeyTotal, Total, mean};
 use selp_kernels::scalar::{ExactSum, Field};
 
-use super::key::Keys;
+use crate::graph::Keys;
 use crate::graph::Node;
 use crate::sink::reduce::{Compiled, Reduced, reduce};
 use crate::value::Raw;

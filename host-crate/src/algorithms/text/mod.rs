@@ -32,6 +32,6 @@ use crate::{Kind, Operand, Result};
 
 /// The arrays are borrowed for `'a`, which outlasts the caller.
 fn column_of<'a, T: Kind>(values: impl Operand<'a, T>) -> Result<Column> {
-    let values = values.expr();
+    let values = values.expr().ready()?;
     Column::new(values.domain()?, &values.term)
 }

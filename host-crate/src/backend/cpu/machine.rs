@@ -9,7 +9,7 @@ use super::scratch::{Scratch, is_uniform, may_borrow};
 use super::segment::Segment;
 use crate::array::{HostMemory, Strides};
 use crate::graph::loops::{PACK, Values};
-use crate::plan::{Action, Job, Overlap, Part, Step, StepId};
+use crate::plan::{Action, Job, Overlap, Part, Rounds, Step, StepId};
 use crate::processor::widest_form;
 
 /// One thread's state for one part.
@@ -19,6 +19,8 @@ pub(super) struct Machine<'job> {
     may_borrow: bool,
     /// The steps that give values, but for those that are filled once.
     instructions: Vec<Instruction>,
+    /// A loop, with its own steps.
+    rounds: Option<(Rounds, Vec<Instruction>)>,
     effects: Vec<Step>,
     /// Where each step's values for the current segment are.
     values: Vec<Values>,
@@ -60,12 +62,21 @@ impl<'job> Machine<'job> {
             // SAFETY: the slot is this step's alone, and has room for so many.
             repeat(&element[..size], unsafe { std::slice::from_raw_parts_mut(slot, len * size) });
         }
+        let rounds = part.rounds().map(|rounds| {
+            instructions.retain(|own| !matches!(own.step.action, Action::Repeat(_)));
+            let is_inside = |own: &mut Instruction| {
+                rounds.is_inside[own.id] && !matches!(own.step.action, Action::Carried { .. })
+            };
+            let inside = instructions.extract_if(.., is_inside).collect();
+            (rounds, inside)
+        });
         let (results, effects) = (part.results.clone(), effects.to_vec());
         Self {
             job,
             results,
             may_borrow: may_borrow(job),
             instructions,
+            rounds,
             effects,
             values,
             _memory: memory,
@@ -92,52 +103,28 @@ impl<'job> Machine<'job> {
     /// The part is right for the segment, which is no longer than a block. The job's arrays are
     /// borrowed, and no other thread is given the same elements.
     pub unsafe fn compute(&mut self, segment: &Segment<'_>) {
-        let (job, len, form) = (self.job, segment.len, widest_form());
+        let (job, may_borrow, values) = (self.job, self.may_borrow, &mut self.values[..]);
         let mut lookahead = Lookahead::after(segment, job, self.instructions.len());
-        for &Instruction { id, ref step, slot, output } in &self.instructions {
-            lookahead.step();
-            let size = step.dtype.size();
-            // SAFETY: each step's values are `len` of its type, and a result's memory is none of
-            // its operands'.
-            unsafe {
-                match step.action {
-                    Action::Apply { operation, ref operands } => {
-                        let in_output = output.and_then(|access| {
-                            let access = &job.accesses[access];
-                            segment.contiguous(access, job.address(access) as *mut u8)
-                        });
-                        let (start, loops) = (in_output.unwrap_or(slot), &operation.loops);
-                        let run = if len < PACK { loops.singly } else { loops.by_packs[form] };
-                        run(
-                            &self.values,
-                            operands,
-                            std::slice::from_raw_parts_mut(start, len * size),
-                        );
-                        self.values[id].start = start;
+        // SAFETY: the caller's contract, and a loop's count and condition outlive its steps.
+        unsafe {
+            for instruction in &self.instructions {
+                lookahead.step();
+                instruction.run(job, may_borrow, segment, values);
+            }
+            let Some((rounds, inside)) = &self.rounds else { return };
+            for _ in 0..values[rounds.count].start.cast::<u32>().read() {
+                inside
+                    .iter()
+                    .for_each(|instruction| instruction.run(job, may_borrow, segment, values));
+                let is_done = std::slice::from_raw_parts(values[rounds.is_done].start, segment.len);
+                let is_done = is_done.iter().fold(1, |all, holds| all & holds) == 1;
+                for Instruction { id, step, .. } in inside {
+                    if let Action::Again([carried, _]) = step.action {
+                        values.swap(*id, carried);
                     }
-                    Action::Load { access, ref shift } => {
-                        let access = &job.accesses[access];
-                        let away =
-                            |&(axis, by): &(u32, i32)| by as isize * access.strides[axis as usize];
-                        let away = shift.iter().map(away).sum::<isize>() * size as isize;
-                        let origin = (job.address(access) as *mut u8).wrapping_offset(away);
-                        let borrowed =
-                            segment.contiguous(access, origin).filter(|_| self.may_borrow);
-                        self.values[id].start = borrowed.unwrap_or_else(|| {
-                            segment.copy(access, origin, slot);
-                            slot
-                        });
-                    }
-                    Action::Index => count_from(segment.first as u64, 1, slot.cast(), len),
-                    Action::Coordinate { axis } => {
-                        let strides: Strides =
-                            (0..job.axes.len()).map(|own| isize::from(own == axis)).collect();
-                        let step = strides[strides.len() - 1] as u64;
-                        segment.for_each_row(&strides, |done, first, len| {
-                            count_from(first as u64, step, slot.cast::<u64>().add(done), len);
-                        });
-                    }
-                    _ => unreachable!("no other step is an instruction"),
+                }
+                if is_done {
+                    break;
                 }
             }
         }
@@ -172,6 +159,65 @@ impl<'job> Machine<'job> {
                     }
                     _ => unreachable!("effects come last"),
                 }
+            }
+        }
+    }
+}
+
+impl Instruction {
+    /// # Safety
+    /// As for [`Machine::compute`], and `values` has those of the operands.
+    #[inline(always)]
+    unsafe fn run(
+        &self,
+        job: &Job,
+        may_borrow: bool,
+        segment: &Segment<'_>,
+        values: &mut [Values],
+    ) {
+        let (&Self { id, ref step, slot, output }, len, form) = (self, segment.len, widest_form());
+        let size = step.dtype.size();
+        // SAFETY: each step's values are `len` of its type, and a result's memory is none of
+        // its operands'.
+        unsafe {
+            match step.action {
+                Action::Apply { operation, ref operands } => {
+                    let in_output = output.and_then(|access| {
+                        let access = &job.accesses[access];
+                        segment.contiguous(access, job.address(access) as *mut u8)
+                    });
+                    let (start, loops) = (in_output.unwrap_or(slot), &operation.loops);
+                    let run = if len < PACK { loops.singly } else { loops.by_packs[form] };
+                    run(values, operands, std::slice::from_raw_parts_mut(start, len * size));
+                    values[id].start = start;
+                }
+                Action::Load { access, ref shift } => {
+                    let access = &job.accesses[access];
+                    let away =
+                        |&(axis, by): &(u32, i32)| by as isize * access.strides[axis as usize];
+                    let away = shift.iter().map(away).sum::<isize>() * size as isize;
+                    let origin = (job.address(access) as *mut u8).wrapping_offset(away);
+                    let borrowed = segment.contiguous(access, origin).filter(|_| may_borrow);
+                    values[id].start = borrowed.unwrap_or_else(|| {
+                        segment.copy(access, origin, slot);
+                        slot
+                    });
+                }
+                Action::Index => count_from(segment.first as u64, 1, slot.cast(), len),
+                Action::Coordinate { axis } => {
+                    let strides: Strides =
+                        (0..job.axes.len()).map(|own| isize::from(own == axis)).collect();
+                    let step = strides[strides.len() - 1] as u64;
+                    segment.for_each_row(&strides, |done, first, len| {
+                        count_from(first as u64, step, slot.cast::<u64>().add(done), len);
+                    });
+                }
+                Action::Carried { first: value } | Action::Again([_, value]) => {
+                    // A carried value's two slots take turns, so that `Again` can fill one while the other is read.
+                    let own = values[id].start.cast_mut();
+                    own.copy_from(values[value].start, len * size);
+                }
+                _ => unreachable!("no other step is an instruction"),
             }
         }
     }

@@ -22,7 +22,7 @@ impl<'job> Routine<'job> {
         let scratch = Scratch::assign(job, part, None);
         let (full, mut block_len) = (Machine::new(job, part, &scratch), scratch.block_len);
         // Any other short body would save a CPU less than the loop of its condition costs.
-        let is_chosen = |op| matches!(op, Op::sin | Op::cos | Op::tan | Op::rem);
+        let is_chosen = |op| matches!(op, Op::sin | Op::cos | Op::tan | Op::rem | Op::likely);
         let short = (job.len >= FEWEST_FOR_SHORT).then(|| part.shortened(is_chosen)).flatten();
         let short = short.map(|short| {
             let scratch = Scratch::assign(job, &short.part, Some(short.is_ordinary));

@@ -34,10 +34,27 @@ impl Scratch {
         let steps = &part.steps;
         let mut last_use = vec![0; steps.len()];
         for (id, step) in steps.iter().enumerate() {
-            let user = if step.is_effect() { KEPT } else { id };
-            step.operands().iter().for_each(|&operand| last_use[operand] = user);
+            let user = if step.is_effect() || step.ends_round() { KEPT } else { id };
+            step.operands()
+                .iter()
+                .for_each(|&operand| last_use[operand] = last_use[operand].max(user));
         }
         part.results.iter().chain(&also_kept).for_each(|&result| last_use[result] = KEPT);
+
+        // A round runs after all that is outside the loop, and must find that and its carried values.
+        let rounds = part.rounds();
+        let lasts = |id: StepId| {
+            rounds.as_ref().is_some_and(|rounds| {
+                !rounds.is_inside[id]
+                    || matches!(steps[id].action, Action::Carried { .. } | Action::Again(_))
+            })
+        };
+        for (id, step) in steps.iter().enumerate().filter(|&(id, _)| lasts(id)) {
+            if let Action::Carried { first } = step.action {
+                last_use[first] = KEPT;
+            }
+            last_use[id] = if is_uniform(step) { last_use[id] } else { KEPT };
+        }
 
         let (mut slots, mut free, mut count) = (Vec::with_capacity(steps.len()), Vec::new(), 0);
         let mut new_slot = || {
@@ -50,10 +67,11 @@ impl Scratch {
                 Action::Load { access, .. } if is_read_in_place(job, &job.accesses[access]) => None,
                 // These are filled once, so no other step may have used their memory.
                 _ if is_uniform(step) => (last_use[id] == KEPT).then(&mut new_slot),
+                _ if lasts(id) => Some(new_slot()),
                 _ => Some(free.pop().unwrap_or_else(&mut new_slot)),
             });
             for &operand in step.operands() {
-                if last_use[operand] == id {
+                if last_use[operand] == id && !lasts(operand) {
                     last_use[operand] = KEPT;
                     free.extend(slots[operand]);
                 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::lanes::{Lanes, Place};
 use super::layout::{Layout, Pattern, Stride};
-use super::writer::{Word, Words, Writer, word_shape};
+use super::writer::{Word, Words, Writer, mismatch, word_shape};
 use crate::{DType, Result};
 
 /// An element, as so many past the address in a register. Those with one register can share a
@@ -23,22 +23,45 @@ pub(super) struct Thread<'a> {
     pub lanes: Lanes,
     /// The row-major index of the first lane.
     pub first: Word,
+    /// For spaced lanes, `first` is their base, and these are the rest of their `Spaced`.
+    pub spacing: &'a [Word],
 }
 
 impl Thread<'_> {
     fn anchor(&self, writer: &mut Writer, place: Place) -> Result<Word> {
-        writer.advance(self.first, Word::wide(place.anchor.into()), Word::wide(1))
+        match self.lanes {
+            Lanes::Spaced { .. } => {
+                self.spaced(writer, Word::Constant { bits: 32, value: place.anchor.into() })
+            }
+            _ => writer.advance(self.first, Word::wide(place.anchor.into()), Word::wide(1)),
+        }
+    }
+
+    /// As `Spaced::index`, for a lane's number as a `u32`.
+    fn spaced(&self, writer: &mut Writer, lane: Word) -> Result<Word> {
+        let &[stride, first, step, last] = self.spacing else {
+            return Err(mismatch("spaced lanes"));
+        };
+        let position = writer.advance(first, lane, step)?;
+        let position = writer.compute("min_u32", &[position, last])?;
+        let position = writer.compute("u64_u32", &position)?[0];
+        writer.advance(self.first, position, stride)
     }
 
     /// The row-major index of a lane of a line.
     pub fn index(&self, writer: &mut Writer, lane: u32) -> Result<Word> {
-        let across = self.lanes.place(lane, true).across;
-        writer.advance(self.first, Word::wide(across.into()), Word::wide(1))
+        let place = self.lanes.place(lane, true);
+        let anchor = self.anchor(writer, place)?;
+        writer.advance(anchor, Word::wide(place.across.into()), Word::wide(1))
     }
 
     /// The row-major index of the lane whose number, a `u64`, is in a register.
     pub fn index_of(&self, writer: &mut Writer, lane: Word) -> Result<Word> {
         let (packet, stride) = match self.lanes {
+            Lanes::Spaced { .. } => {
+                let lane = writer.compute("u32_u64", &[lane])?[0];
+                return self.spaced(writer, lane);
+            }
             Lanes::Line { packet, packet_stride, .. } => (packet, Word::wide(packet_stride.into())),
             Lanes::Patch { columns, .. } => {
                 let divisor = self.layout.divisors[self.layout.divisors.len() - 1];
@@ -197,7 +220,8 @@ impl Stretch {
     fn packets(&self, thread: &Thread<'_>) -> Vec<(i64, i64)> {
         let Pattern { width, phase, .. } = thread.layout.patterns[self.pattern];
         // A single element may be anywhere.
-        let widest = if thread.lanes == Lanes::ONE { 1 } else { width };
+        let widest =
+            if matches!(thread.lanes, Lanes::ONE | Lanes::Spaced { .. }) { 1 } else { width };
         let (mut packets, mut next) = (Vec::new(), i64::MIN);
         for &offset in self.values.keys() {
             if offset >= next {

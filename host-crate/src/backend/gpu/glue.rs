@@ -24,14 +24,24 @@ pub(super) fn paste(sink: Ptx, plan: &Plan, layout: &Layout, arguments: usize) -
         .and_then(|(before, rest)| Some((before.rsplit_once('\n')?.0, rest.split_once("\n{\n")?)));
     let (before, (signature, code)) = parts.ok_or_else(|| mismatch(sink.name))?;
 
-    let (mut writer, mut results) = (Writer::default(), VecDeque::new());
+    let (mut writer, mut results, mut given) = (Writer::default(), VecDeque::new(), Vec::new());
     for line in code.lines() {
         let for_lanes = if layout.is_interior { plan.fastest() } else { &plan.general };
-        let mut start = |lanes, register| Thread { layout, lanes, first: writer.start(register) };
+        let mut start =
+            |lanes, register| Thread { layout, lanes, first: writer.start(register), spacing: &[] };
         match marker(line) {
             Some(("lanes", register)) if results.is_empty() => {
                 let thread = start(layout.lanes, register);
                 results = formula(&mut writer, &thread, for_lanes)?;
+            }
+            Some(("give.b32", register)) => given.push(writer.give(32, register)),
+            Some(("give.b64", register)) => given.push(writer.give(64, register)),
+            Some(("spaced", register)) if results.is_empty() => {
+                let thread = Thread {
+                    spacing: &std::mem::take(&mut given),
+                    ..start(layout.lanes, register)
+                };
+                results = formula(&mut writer, &thread, &plan.general)?;
             }
             Some(("attempt", register)) if results.is_empty() => {
                 let thread = start(layout.lanes, register);

@@ -44,10 +44,13 @@ pub(super) enum Lanes {
     },
     /// Row by row, along the last two axes.
     Patch { rows: u32, columns: u32 },
+    /// Where a sink's `Spaced` says.
+    Spaced { count: u32 },
 }
 
 /// A lane's element, as so many rows and columns from another that is `anchor` past the thread's
-/// first in row-major order. Each anchor costs a division, unless an access is flat.
+/// first in row-major order. Each anchor costs a division, unless an access is flat. Spaced lanes
+/// are each their own anchor, by its number.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub anchor: u32,
@@ -60,7 +63,7 @@ impl Lanes {
 
     pub fn count(self) -> u32 {
         match self {
-            Self::Line { count, .. } => count,
+            Self::Line { count, .. } | Self::Spaced { count } => count,
             Self::Patch { rows, columns } => rows * columns,
         }
     }
@@ -74,6 +77,7 @@ impl Lanes {
                 let across = if is_flat { offset } else { lane % run };
                 Place { anchor: offset - across, down: 0, across }
             }
+            Self::Spaced { .. } => Place { anchor: lane, down: 0, across: 0 },
             Self::Patch { columns, .. } => {
                 Place { anchor: 0, down: lane / columns, across: lane % columns }
             }

@@ -52,11 +52,41 @@ impl Sink {
     }
 }
 
+/// A kernel that chooses its own elements, so many at a time.
+#[derive(Clone, Copy)]
+pub(crate) struct SpacedSink {
+    pub ptx: Ptx,
+    pub lanes: u32,
+}
+
+impl SpacedSink {
+    /// `tiling` is the kernel's first parameter.
+    pub fn with<'job, T>(
+        &self,
+        job: &'job Job,
+        threads: u32,
+        tiling: T,
+    ) -> Result<Fusion<'job, T>> {
+        let (lanes, anywhere) =
+            (lanes::Lanes::Spaced { count: self.lanes }, Starts { start: 0, step: 1 });
+        let (layout, arguments) = Layout::new(job, lanes, false, [anywhere; 2])?;
+        Ok(Fusion { ptx: self.ptx, job, layout, arguments, tiling, threads })
+    }
+}
+
 impl Patched {
     pub fn with<'job>(&self, job: &'job Job) -> Result<Fusion<'job, Patches>> {
         let (layout, arguments) = Layout::new(job, self.lanes(), true, self.starts())?;
         let (ptx, tiling) = (ptx!("store_patches"), self.patches);
         Ok(Fusion { ptx, job, layout, arguments, tiling, threads: self.threads })
+    }
+}
+
+/// So many blocks for a job, unless a grid cannot have them.
+pub(crate) fn blocks_for(job: &Job, blocks: u64) -> Result<u32> {
+    match i32::try_from(blocks) {
+        Ok(blocks) => Ok(blocks as u32),
+        Err(_) => crate::error::fail!(Shape, "{} elements are too many for one kernel", job.len),
     }
 }
 

@@ -4,12 +4,16 @@ use super::addresses::{Packets, Thread};
 use super::lanes::Lanes;
 use super::writer::{Word, Words, Writer, constant};
 use crate::graph::operations::Op;
-use crate::plan::{Action, Part, Step, StepId};
+use crate::plan::{Action, Part, Rounds, Step, StepId};
 use crate::{DType, Result};
 
 /// Lanes that go through the steps together: enough to overlap their latencies, and few enough
 /// to leave registers free.
 const LANES_TOGETHER: u32 = 4;
+
+/// Short rounds of a loop are copied, up to so many steps, to share one count and one vote.
+const STEPS_TOGETHER: u32 = 192;
+const MOST_ROUNDS_TOGETHER: u32 = 8;
 
 /// For each of some steps, its value in each lane.
 pub(super) type Values = Vec<Vec<Words>>;
@@ -17,8 +21,71 @@ pub(super) type Values = Vec<Vec<Words>>;
 /// The values of all steps.
 pub(super) fn values(writer: &mut Writer, thread: &Thread<'_>, part: &Part) -> Result<Values> {
     let mut values = load(writer, thread, part)?;
-    compute(writer, thread, part, &mut values)?;
+    let Some(rounds) = part.rounds() else {
+        compute(writer, thread, part, &mut values, |_| true)?;
+        return Ok(values);
+    };
+    compute(writer, thread, part, &mut values, |id| !rounds.is_inside[id])?;
+    repeat(writer, thread, part, &rounds, &mut values)?;
     Ok(values)
+}
+
+/// Whether a condition holds in every lane of the warp.
+pub(super) fn vote(writer: &mut Writer, lanes: &[Words]) -> Result<Word> {
+    let mut all = lanes[0][0];
+    for lane in &lanes[1..] {
+        all = writer.compute("and_bool", &[all, lane[0]])?[0];
+    }
+    Ok(writer.copy("vote", &[all])?[0])
+}
+
+/// Runs a part's loop, until its count is reached or all lanes of the warp are done.
+fn repeat(
+    writer: &mut Writer,
+    thread: &Thread<'_>,
+    part: &Part,
+    rounds: &Rounds,
+    values: &mut Values,
+) -> Result<()> {
+    let mut carried = Vec::new();
+    for step in &part.steps {
+        if let Action::Again([own, next]) = step.action {
+            values[own] = values[part.steps[own].operands()[0]].clone();
+            values[own].iter_mut().flatten().for_each(|word| *word = writer.variable(*word));
+            carried.push((own, next));
+        }
+    }
+    let steps = rounds.is_inside.iter().filter(|&&is_inside| is_inside).count() as u32;
+    let together =
+        (STEPS_TOGETHER / (steps * thread.lanes.count()).max(1)).clamp(1, MOST_ROUNDS_TOGETHER);
+    let left = writer.variable(values[rounds.count][0][0]);
+    for together in
+        [together].into_iter().filter(|&it| it > 1 && thread.lanes != Lanes::ONE).chain([1])
+    {
+        writer.count_down(left, together, |writer| {
+            let (mut now, mut is_done) = (values.clone(), Vec::new());
+            for _ in 0..together {
+                compute(writer, thread, part, &mut now, |id| rounds.is_inside[id])?;
+                is_done.clone_from(&now[rounds.is_done]);
+                let next = Vec::from_iter(carried.iter().map(|&(_, next)| now[next].clone()));
+                carried.iter().zip(next).for_each(|(&(own, _), next)| now[own] = next);
+            }
+            let is_done = vote(writer, &is_done)?;
+            // One value may be another's next, so all are copied before any is replaced.
+            let words = |values: &Values| -> Vec<Word> {
+                Vec::from_iter(
+                    carried.iter().flat_map(|&(own, _)| values[own].iter().flatten().copied()),
+                )
+            };
+            let copies = Vec::from_iter(words(&now).into_iter().map(|word| writer.variable(word)));
+            words(values)
+                .into_iter()
+                .zip(copies)
+                .for_each(|(variable, word)| writer.assign(variable, word));
+            Ok(is_done)
+        })?;
+    }
+    Ok(())
 }
 
 /// The steps whose values leave a part: that of each effect, and then the results.
@@ -64,10 +131,18 @@ fn compute(
     thread: &Thread<'_>,
     part: &Part,
     values: &mut Values,
+    is_due: impl Fn(StepId) -> bool,
 ) -> Result<()> {
     let lanes = thread.lanes.count();
     for group in (0..lanes).step_by(LANES_TOGETHER as usize) {
-        for (id, step) in part.steps.iter().enumerate() {
+        for (id, step) in part.steps.iter().enumerate().filter(|&(id, _)| is_due(id)) {
+            if !matches!(
+                step.action,
+                Action::Index | Action::Coordinate { .. } | Action::Apply { .. }
+            ) {
+                continue;
+            }
+            values[id].truncate(group as usize);
             for lane in group..lanes.min(group + LANES_TOGETHER) {
                 let operands =
                     step.operands().iter().flat_map(|&operand| &values[operand][lane as usize]);
@@ -84,7 +159,7 @@ fn compute(
                         &format!("{}_{}", operation.op.row().name, operation.key),
                         &operands,
                     )?,
-                    _ => continue,
+                    _ => unreachable!("the other steps were passed over"),
                 };
                 values[id].push(value);
             }

@@ -6,19 +6,10 @@
 
 use super::addresses::Thread;
 use super::lanes::Lanes;
-use super::phases::{self, Values};
-use super::writer::{Word, Words, Writer};
+use super::phases::{self, Values, vote};
+use super::writer::{Word, Writer};
 use crate::Result;
 use crate::plan::{Action, Part, Short, Step};
-
-/// Whether a condition holds in every lane of the warp.
-fn vote(writer: &mut Writer, lanes: &[Words]) -> Result<Word> {
-    let mut all = lanes[0][0];
-    for lane in &lanes[1..] {
-        all = writer.compute("and_bool", &[all, lane[0]])?[0];
-    }
-    Ok(writer.copy("vote", &[all])?[0])
-}
 
 /// The short form's effects, if no repair is needed. Gives whether that is so.
 pub(super) fn attempt(writer: &mut Writer, thread: &Thread<'_>, short: &Short) -> Result<Word> {
@@ -40,7 +31,7 @@ pub(super) fn outputs(
     let values = phases::values(writer, thread, &short.part)?;
 
     // The outputs that a repair may change get registers that it can write.
-    let has_short = |step: &Step| matches!(step.action, Action::Apply { operation, .. } if operation.short().is_some());
+    let has_short = |step: &Step| matches!(step.action, Action::Apply { operation, .. } if operation.has_short());
     let is_unsure = full.following(has_short);
     let unsure = phases::output_steps(full).enumerate().filter(|&(_, step)| is_unsure[step]);
     let (unsure, mut outputs) = (Vec::from_iter(unsure), phases::outputs(&short.part, &values));

@@ -35,7 +35,8 @@ impl<'a> Replay<'a> {
         arrays: &'a [Range<u64>],
     ) -> Self {
         let mut writer = Writer::default();
-        let thread = Thread { layout: &fusion.layout, lanes, first: writer.start("%index") };
+        let thread =
+            Thread { layout: &fusion.layout, lanes, first: writer.start("%index"), spacing: &[] };
         glue::formula(&mut writer, &thread, part).unwrap();
         Self { writer, arguments: &fusion.arguments.words, arrays }
     }

@@ -98,7 +98,8 @@ impl Writer {
         self.give(64, register)
     }
 
-    fn give(&mut self, bits: u32, register: &str) -> Word {
+    /// A word with the value of a sink's or a body's register.
+    pub fn give(&mut self, bits: u32, register: &str) -> Word {
         let word = self.register(bits);
         self.line(format_args!("mov.b{bits} {word}, {register};"));
         word
@@ -140,6 +141,30 @@ impl Writer {
         let goes_on = self.compute("lt_u64", &[next, Word::wide(count.into())])?[0];
         self.assign(round, next);
         self.jump_if(goes_on, &start);
+        Ok(())
+    }
+
+    /// Writes a loop that takes `step` from the `u32` variable `left` for as long as it has that
+    /// much. `write` gives a condition, on which the warp agrees, that ends it sooner.
+    pub fn count_down(
+        &mut self,
+        left: Word,
+        step: u32,
+        write: impl FnOnce(&mut Self) -> Result<Word>,
+    ) -> Result<()> {
+        let (start, end, known) =
+            (self.label(), self.label(), (self.results.clone(), self.arguments.clone()));
+        let step = Word::Constant { bits: 32, value: step.into() };
+        self.line(format_args!("{start}:\n.pragma \"nounroll\";"));
+        let is_short = self.compute("lt_u32", &[left, step])?[0];
+        self.jump_if(is_short, &end);
+        let is_done = write(self)?;
+        let rest = self.compute("wrapping_sub_u32", &[left, step])?[0];
+        self.assign(left, rest);
+        let goes_on = self.compute("not_bool", &[is_done])?[0];
+        self.jump_if(goes_on, &start);
+        (self.results, self.arguments) = known;
+        self.line(format_args!("{end}:"));
         Ok(())
     }
 

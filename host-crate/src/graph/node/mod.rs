@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 use self::magnitude::Magnitude;
 use super::operations::{Op, Operation, Role, Row, table};
 use super::pick::Pick;
+use super::{Shape, Stage, Work};
 use crate::array::Strided;
 use crate::value::{Raw, Value};
 use crate::{DType, Element};
@@ -30,6 +31,10 @@ struct Inner {
     magnitude: Magnitude,
     /// The most operations on a path from here to an input.
     depth: u32,
+    /// The paths from here to an array, as far as a `u16` counts them.
+    reads: u16,
+    /// Whether it is made of any stage, or of a loop's stand-in.
+    has_stages: bool,
 }
 
 pub(crate) enum Source {
@@ -64,6 +69,12 @@ pub(crate) enum Source {
     Remapped(Arc<[Pick]>, Operands),
     /// The operand that the position on an axis names.
     Stack(usize, Operands),
+    /// Work that runs first. It has no value of its own.
+    Stage(Box<Stage>, Operands),
+    /// The `nth` output of the operand, which is a stage.
+    Output(usize, Operands),
+    /// The stand-in for a value that the loop with this id carries.
+    Carried(u64),
 }
 
 type Operands = SmallVec<[Node; 3]>;
@@ -71,16 +82,22 @@ type Operands = SmallVec<[Node; 3]>;
 impl Source {
     pub fn operands(&self) -> &[Node] {
         match self {
-            Self::Apply(_, nodes) | Self::Remapped(_, nodes) | Self::Stack(_, nodes) => nodes,
+            Self::Apply(_, nodes)
+            | Self::Remapped(_, nodes)
+            | Self::Stack(_, nodes)
+            | Self::Stage(_, nodes)
+            | Self::Output(_, nodes) => nodes,
             _ => &[],
         }
     }
 
     fn take_operands(&mut self) -> Operands {
         match self {
-            Self::Apply(_, nodes) | Self::Remapped(_, nodes) | Self::Stack(_, nodes) => {
-                std::mem::take(nodes)
-            }
+            Self::Apply(_, nodes)
+            | Self::Remapped(_, nodes)
+            | Self::Stack(_, nodes)
+            | Self::Stage(_, nodes)
+            | Self::Output(_, nodes) => std::mem::take(nodes),
             _ => Operands::new(),
         }
     }
@@ -93,8 +110,37 @@ impl Node {
     }
 
     fn bounded(dtype: DType, source: Source, magnitude: Magnitude) -> Self {
-        let depth = source.operands().iter().fold(0, |most, next| most.max(next.0.depth + 1));
-        Self(Arc::new(Inner { dtype, source, magnitude, depth }))
+        let (mut depth, mut reads, mut has_stages) = (0, 0u16, false);
+        for Self(operand) in source.operands() {
+            depth = depth.max(operand.depth + 1);
+            reads = reads.saturating_add(operand.reads);
+            has_stages |= operand.has_stages;
+        }
+        match source {
+            Source::Array(_) | Source::Streamed { .. } => reads = 1,
+            Source::Stage(..) | Source::Carried(_) => (reads, has_stages) = (1, true),
+            _ => {}
+        }
+        Self(Arc::new(Inner { dtype, source, magnitude, depth, reads, has_stages }))
+    }
+
+    pub fn stage(work: Work, shape: &Shape, operands: impl IntoIterator<Item = Self>) -> Self {
+        let stage = Box::new(Stage { work, shape: shape.clone(), label: Default::default() });
+        Self::new(DType::Bool, Source::Stage(stage, operands.into_iter().collect()))
+    }
+
+    /// An output of this stage.
+    pub fn output(&self, nth: usize, dtype: DType) -> Self {
+        Self::new(dtype, Source::Output(nth, Operands::from_iter([self.clone()])))
+    }
+
+    pub fn carried(id: u64, dtype: DType) -> Self {
+        Self::new(dtype, Source::Carried(id))
+    }
+
+    /// A parameter of the kernel, with this value.
+    pub fn number<T: Element>(element: T) -> Self {
+        Self::scalar(Raw::of(element))
     }
 
     pub fn array(array: Strided) -> Self {
@@ -211,6 +257,20 @@ impl Node {
 
     pub fn source(&self) -> &Source {
         &self.0.source
+    }
+
+    pub fn operands(&self) -> &[Self] {
+        self.0.source.operands()
+    }
+
+    /// At least as many as the arrays that one element of it reads, unless that is tens of thousands.
+    pub fn reads(&self) -> usize {
+        self.0.reads.into()
+    }
+
+    /// Whether it is made of any stage, or of a loop's stand-in.
+    pub fn has_stages(&self) -> bool {
+        self.0.has_stages
     }
 
     /// More than that of any operand.

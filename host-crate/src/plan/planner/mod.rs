@@ -14,12 +14,13 @@ use smallvec::SmallVec;
 use self::frames::{FrameId, Frames};
 pub(crate) use self::reads::Overlap;
 use super::arguments::Arguments;
+use super::job::Looping;
 use super::position::Origin;
 use super::space::Axes;
 use super::steps::{Action, Operands, Part, Shift, Step, StepId};
 use crate::array::Strided;
 use crate::error::fail;
-use crate::graph::operations::{Op, Operation, Row, table};
+use crate::graph::operations::{Op, Operation, Role, Row, table};
 use crate::graph::{Domain, Node, Source};
 use crate::value::Raw;
 use crate::{DType, Result};
@@ -71,6 +72,8 @@ pub(super) struct Planner<'graph> {
     links: Vec<Links>,
     by_node: FxHashMap<(usize, FrameId), StepId>,
     by_identity: FxHashMap<Identity, StepId>,
+    /// The id of each stand-in of the job's own loop, and its step.
+    carried: Vec<(usize, StepId)>,
 }
 
 /// What a walk does next for a node that has operands.
@@ -94,6 +97,7 @@ impl<'graph> Planner<'graph> {
             steps: Vec::with_capacity(ROOM),
             links: Vec::with_capacity(ROOM),
             by_node: FxHashMap::default(),
+            carried: Vec::new(),
             by_identity: FxHashMap::with_capacity_and_hasher(ROOM / 2, FxBuildHasher),
         }
     }
@@ -146,6 +150,24 @@ impl<'graph> Planner<'graph> {
         }
     }
 
+    /// Adds the steps of a loop. Its stand-ins then have their values after the last round.
+    pub fn repeat(&mut self, looping: Looping<'graph>, frame: FrameId) -> Result<()> {
+        let Looping { values: [stand_ins, first, next], count, is_done } = looping;
+        self.carried.clear();
+        for (stand_in, first) in stand_ins.iter().zip(first) {
+            let first = self.value(first, frame)?;
+            let step = self.push(stand_in.dtype(), Action::Carried { first });
+            self.carried.push((stand_in.id(), step));
+        }
+        for (nth, next) in next.iter().enumerate() {
+            let value = self.value(next, frame)?;
+            self.emit(value, Action::Again([self.carried[nth].1, value]));
+        }
+        let ends = [self.value(count, frame)?, self.value(is_done, frame)?];
+        self.push(DType::Bool, Action::Repeat(ends));
+        Ok(())
+    }
+
     /// The step of a node that has no operands, or that was read before.
     fn known(&mut self, node: &Node, frame: FrameId) -> Result<Option<StepId>> {
         Ok(Some(match *node.source() {
@@ -189,6 +211,26 @@ impl<'graph> Planner<'graph> {
                     (&[step], _) => Next::Done(step),
                     (_, Some(held)) => Next::Read(held, frame),
                     (_, None) => fail!(Argument, "a stream's input is read through `Piece::cut`"),
+                }
+            }
+            Source::Carried(_)
+                if let Some(&(_, step)) = self.carried.iter().find(|own| own.0 == node.id()) =>
+            {
+                Next::Done(step)
+            }
+            Source::Output(..) | Source::Carried(_) => {
+                let (owner, nth) = if let Source::Output(nth, _) = node.source() {
+                    (&operands[0], *nth)
+                } else {
+                    (node, 0)
+                };
+                match (read, self.domain.results.as_ref().and_then(|results| results.get(owner))) {
+                    (&[step], _) => Next::Done(step),
+                    (_, Some(finished)) => Next::Read(&finished.outputs[nth], frame),
+                    (_, None) => fail!(
+                        Argument,
+                        "a value that a loop carries cannot be used outside its body"
+                    ),
                 }
             }
             _ => unreachable!("the other nodes have no operands"),
@@ -237,9 +279,21 @@ impl<'graph> Planner<'graph> {
             }
             (Op::and, &[a, b]) if holds(a) == Some(true) => b,
             (Op::and, &[a, b]) if holds(b) == Some(true) => a,
-            (Op::not, &[x]) if let Some(holds) = holds(x) => self.constant(Raw::of(!holds)),
+            _ if let Some(known) = self.constants(operation, operands) => {
+                self.constant(operation.fold(&known))
+            }
             _ => self.intern_operation(operation, operands),
         }
+    }
+
+    /// The operands of an operation that reads no memory, if they are all constants.
+    fn constants(&self, operation: &Operation, operands: &[StepId]) -> Option<SmallVec<[Raw; 3]>> {
+        let constant = |&step: &StepId| match self.steps[step].action {
+            Action::Constant(raw) => Some(raw),
+            _ => None,
+        };
+        constant(operands.first()?).filter(|_| operation.op.row().role != Role::internal)?;
+        operands.iter().map(constant).collect()
     }
 
     fn intern_operation(&mut self, operation: &'static Operation, operands: &[StepId]) -> StepId {
@@ -302,7 +356,7 @@ impl<'graph> Planner<'graph> {
         self.push(dtype, action)
     }
 
-    /// Adds a store or a tally of `value`.
+    /// Adds a step that takes `value`, such as a store.
     pub fn emit(&mut self, value: StepId, action: Action) {
         self.push(self.steps[value].dtype, action);
     }

@@ -71,8 +71,8 @@ fn fused_samples_of_reductions_use_wide_loads() {
 
     use crate::graph::Node;
     use crate::graph::operations::table;
+    use crate::graph::{Keys, without_nan};
     use crate::prelude::*;
-    use crate::reduce::key::{Keys, without_nan};
     use crate::{Complex, DType};
 
     fn sample<R: Compiled>(dtype: DType, values: impl Fn(&Expr<'_>) -> Node) {

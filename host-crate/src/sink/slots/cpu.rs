@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use selp_kernels::block::histogram::Output;
-use selp_kernels::scalar::sums::{SumTable, add_atomically};
 
 use super::{Counters, Rows};
 use crate::backend::cpu::{Block, CHUNK_LEN, Evaluator};
@@ -17,7 +16,7 @@ const MOST_PRIVATE_BYTES: usize = 48 << 20;
 const COLUMNS: usize = 4;
 /// With more slots than this, columns would leave the first cache.
 const MOST_SLOTS_IN_COLUMNS: u32 = 2100;
-/// So many chunks cannot wrap a private counter or digit.
+/// So many chunks cannot wrap a private counter.
 const CHUNKS_IN_ROUND: u64 = i32::MAX as u64 / CHUNK_LEN as u64;
 
 /// An address that all threads add to, atomically.
@@ -38,7 +37,7 @@ pub(super) unsafe fn count(job: &Job, rows: Rows, slots: u32, counters: Counters
     let counters = Common(counters);
     // SAFETY: the caller's contract, and each call below passes a slot that it has checked.
     let add = |slot, count| unsafe { counters.get().add(slot, count) };
-    let work = Work { job, rows };
+    let work = SharedRows { job, rows, part: 0..rows.count * rows.width };
     if !work.repays_private(slots, size_of::<u32>()) {
         let count_runs = |_: &mut (), block: &Block<'_>| {
             let runs = block.result::<u32>(0).chunk_by(|a, b| a == b);
@@ -52,7 +51,11 @@ pub(super) unsafe fn count(job: &Job, rows: Rows, slots: u32, counters: Counters
     }
 }
 
-fn count_privately<const N: usize>(work: &Work<'_>, slots: u32, add: impl Fn(u32, u32) + Sync) {
+fn count_privately<const N: usize>(
+    work: &SharedRows<'_>,
+    slots: u32,
+    add: impl Fn(u32, u32) + Sync,
+) {
     let count_block = |rows: &mut Vec<[u32; N]>, block: &Block<'_>| {
         // The spare row takes the slots that are not counted.
         let Some(spare) = rows.len().checked_sub(1) else { return };
@@ -71,45 +74,17 @@ fn count_privately<const N: usize>(work: &Work<'_>, slots: u32, add: impl Fn(u32
     work.share(|| vec![[0; N]; slots as usize + 1], count_block, store);
 }
 
-/// # Safety
-/// `rows` are inside the job, and `digits` are the table's, with no other use.
-pub(super) unsafe fn weigh(job: &Job, rows: Rows, table: SumTable, digits: *mut i64) {
-    /// A term's first digit may be so far before the table's.
-    const LEAD: u32 = 2;
-    let digits = Common(digits);
-    // SAFETY: the caller's contract.
-    let add = |first, amounts| unsafe { add_atomically(digits.get(), table.len(), first, amounts) };
-    let work = Work { job, rows };
-    let is_private = work.repays_private(table.len(), size_of::<i64>());
-    let weigh_block = |private: &mut Vec<i64>, block: &Block<'_>| {
-        for (&slot, &weight) in block.result::<u32>(0).iter().zip(block.result(1)) {
-            let Some((first, amounts)) = table.amounts(slot, weight) else { continue };
-            let from = private.get_mut(first.wrapping_add(LEAD) as usize..);
-            match from.and_then(<[i64]>::first_chunk_mut::<3>) {
-                Some(own) => {
-                    own.iter_mut().zip(amounts).for_each(|(digit, amount)| *digit += amount)
-                }
-                None => add(first, amounts),
-            }
-        }
-    };
-    let store = |private: Vec<i64>| {
-        let own = private.into_iter().skip(LEAD as usize);
-        (0..).zip(own).for_each(|(place, digit)| add(place, [digit, 0, 0]));
-    };
-    let private_len = if is_private { LEAD + table.len() } else { 0 };
-    work.share(|| vec![0; private_len as usize], weigh_block, store);
-}
-
 /// A job's rows, end to end, cut into chunks.
-struct Work<'job> {
-    job: &'job Job,
-    rows: Rows,
+pub(crate) struct SharedRows<'job> {
+    pub job: &'job Job,
+    pub rows: Rows,
+    /// Which of their elements are taken.
+    pub part: Range<u64>,
 }
 
-impl Work<'_> {
+impl SharedRows<'_> {
     fn len(&self) -> u64 {
-        self.rows.count * self.rows.width
+        self.part.end - self.part.start
     }
 
     fn chunks(&self) -> u64 {
@@ -125,13 +100,13 @@ impl Work<'_> {
         }
     }
 
-    fn repays_private(&self, slots: u32, counter_bytes: usize) -> bool {
+    pub fn repays_private(&self, slots: u32, counter_bytes: usize) -> bool {
         let counters = self.threads() * slots as usize;
         counters * counter_bytes <= MOST_PRIVATE_BYTES && counters as u64 <= 4 * self.len()
     }
 
     /// Each thread starts a state, visits blocks with it until none is left, and finishes it.
-    fn share<S>(
+    pub fn share<S>(
         &self,
         start: impl Fn() -> S + Sync,
         visit: impl Fn(&mut S, &Block<'_>) + Sync,
@@ -160,8 +135,8 @@ impl Work<'_> {
     /// The job's elements in a chunk, row by row.
     fn ranges(&self, chunk: u64) -> impl Iterator<Item = Range<usize>> {
         let Rows { start, width, stride, .. } = self.rows;
-        let from = chunk * CHUNK_LEN as u64;
-        let to = self.len().min(from + CHUNK_LEN as u64);
+        let from = self.part.start + chunk * CHUNK_LEN as u64;
+        let to = self.part.end.min(from + CHUNK_LEN as u64);
         (from / width..to.div_ceil(width)).map(move |row| {
             let index =
                 |nth: u64| start + row * stride + nth.saturating_sub(row * width).min(width);

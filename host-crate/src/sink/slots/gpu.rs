@@ -1,11 +1,8 @@
 //! On the GPU: which kernel counts a job, and with how much shared memory.
 
-use selp_kernels::block::digits::{self, SharedDigits};
 use selp_kernels::block::histogram::{Load, Policy, Storage};
 use selp_kernels::device::WARP;
-use selp_kernels::kernels::histogram::weighted::{self, Weighing};
 use selp_kernels::kernels::histogram::{Counting, policies};
-use selp_kernels::scalar::sums::SumTable;
 
 use super::{Counters, Rows};
 use crate::Result;
@@ -46,12 +43,6 @@ const CACHED: Sink = sink::<policies::Cached, _>(ptx!("histogram_cached"));
 const NARROW_REGION: Sink = sink::<policies::NarrowRegion, _>(ptx!("histogram_narrow_region"));
 const REGION: Sink = sink::<policies::Region, _>(ptx!("histogram_region"));
 const CACHED_REGION: Sink = sink::<policies::CachedRegion, _>(ptx!("histogram_cached_region"));
-const WEIGHTED: Sink = Sink {
-    ptx: ptx!("histogram_weighted"),
-    threads: weighted::THREADS,
-    lanes: weighted::LANES as u32,
-    arrangement: Arrangement::Blocked,
-};
 
 /// How a job's slots are counted.
 struct Choice {
@@ -122,28 +113,6 @@ pub(super) unsafe fn count(
     Ok(())
 }
 
-/// # Safety
-/// `rows` are inside the job, and `digits` are the table's, on its device and with no other use.
-pub(super) unsafe fn weigh(
-    gpu: &Gpu,
-    job: &Job,
-    rows: Rows,
-    table: SumTable,
-    digits: *mut i64,
-) -> Result<()> {
-    let slots_that_fit = gpu.queue.limits.shared_per_block / SharedDigits::bytes(table.width(), 1);
-    let shared_len = table.len().min(slots_that_fit * table.width());
-    let bytes = |columns| SharedDigits::bytes(shared_len, columns);
-    let shared_bytes = bytes(columns(gpu, rows.count * rows.width, MOST_COLUMN_BYTES, bytes));
-    let fused = WEIGHTED.with(job)?.assemble(gpu)?;
-    let resident = fused.kernel.resident_blocks(WEIGHTED.threads, shared_bytes)?;
-    let lanes = u64::from(WEIGHTED.lanes);
-    let fewest = (rows.strips(lanes) * lanes).div_ceil(digits::MOST_IN_BLOCK) as u32;
-    let own = Weighing { rows, table, digits, shared_len, shared_bytes };
-    // SAFETY: the caller's contract, and shared memory has room for the shared digits.
-    unsafe { fused.launch(resident.min(tiles(&WEIGHTED, rows)).max(fewest), shared_bytes, &own) }
-}
-
 /// The most columns that fit in `most` bytes, and that `len` elements repay the clearing of.
 fn columns(gpu: &Gpu, len: u64, most: u32, bytes: impl Fn(u32) -> u32) -> u32 {
     let limits = &gpu.queue.limits;
@@ -202,8 +171,4 @@ fn fused_samples_of_histograms() {
             sink.with(&job).unwrap().sample(&format!("histogram_{name}")).contains("ld.global.v")
         );
     }
-    let (slot, weight) = (cpu.zeros::<u32>(&[64]).unwrap(), cpu.zeros::<f64>(&[64]).unwrap());
-    let results = [&slot.expr().term.value, &weight.expr().term.value];
-    let job = Job::new(slot.expr().domain().unwrap(), &results).unwrap();
-    assert!(WEIGHTED.with(&job).unwrap().sample("histogram_weighted").contains("atom.shared"));
 }

@@ -3,9 +3,9 @@
 use selp_kernels::kernels::store::{THREADS, blocks};
 
 use crate::Result;
-use crate::backend::gpu::{Arrangement, Patched, Sink};
+use crate::backend::gpu::{Arrangement, Patched, Sink, blocks_for};
 use crate::cuda::{Gpu, ptx};
-use crate::error::fail;
+
 use crate::plan::{Cost, Job};
 
 /// Bytes that a thread asks for before it waits. Fewer leave the memory bus idle.
@@ -31,23 +31,23 @@ fn sink(job: &Job) -> Sink {
     let is_heavy = costly >= 2 && is_small && widest == 4;
     let wanted = if is_heavy { wanted.max(HEAVY_LANES) } else { wanted };
     let affordable = 1 << (MOST_COPIES / operations.max(1)).max(1).ilog2();
-    let lanes = wanted.min(affordable).min(MOST_LANES) as u32;
+    // A warp stays in a loop until its last element is done, so it should have few.
+    let most = if part.rounds().is_some() { 1 } else { MOST_LANES };
+    let lanes = wanted.min(affordable).min(most) as u32;
     let threads = if is_heavy || operations >= LONG_FORMULA { THREADS / 2 } else { THREADS };
     Sink { ptx: ptx!("store"), threads, lanes, arrangement: Arrangement::Striped }
 }
 
 pub(super) fn store(gpu: &Gpu, job: &Job) -> Result<()> {
-    if let Some(patched) = Patched::of(job) {
+    if let Some(patched) = Patched::of(job).filter(|_| job.plan.general.rounds().is_none()) {
         // SAFETY: the kernel takes no parameter of its own, and the patches gave the grid.
         return unsafe { patched.with(job)?.assemble(gpu)?.launch(patched.blocks, 0, &()) };
     }
     let sink = sink(job);
     let fused = sink.with(job)?.assemble(gpu)?;
-    let Ok(blocks) = i32::try_from(blocks(&fused.tiling, sink.threads)) else {
-        fail!(Shape, "{} elements are too many for one kernel to store", job.len);
-    };
+    let blocks = blocks_for(job, blocks(&fused.tiling, sink.threads))?;
     // SAFETY: the kernel takes no parameter of its own, and the grid is the one that it asks for.
-    unsafe { fused.launch(blocks.max(1) as u32, 0, &()) }
+    unsafe { fused.launch(blocks.max(1), 0, &()) }
 }
 
 #[cfg(test)]
@@ -155,5 +155,24 @@ mod tests {
         let near = (0..9).map(|nth| cells.neighbor(&[nth / 3 - 1, nth % 3 - 1], Edge::Wrap));
         let near = near.reduce(|a, b| a + b).unwrap();
         assert!(loads(&sample("life", (near.eq(3) | near.eq(4) & cells.eq(1)).cast::<u8>())).0 > 0);
+    }
+
+    #[test]
+    fn fused_samples_of_reducers_load_each_element_once() {
+        let z = zeros::<f32>(&[64, 64]);
+        let window = |side| z.over_window(&[side, side], Edge::Reflect);
+        for (name, formula, side) in
+            [("window_mean", window(5).mean(), 5), ("window_median", window(3).median(), 3)]
+        {
+            let (wide, narrow) = loads(&sample(name, formula));
+            assert!(wide > 0 && narrow < 4 * side * side, "{name}");
+        }
+        let dates = zeros::<f32>(&[24, 64, 64]);
+        for (name, formula) in
+            [("dates_sum", dates.over_axis(0).sum()), ("dates_median", dates.over_axis(0).median())]
+        {
+            let unstored = formula.term.unstored().unwrap();
+            assert!(loads(&sample(name, formula.with_term(unstored))).1 >= 24);
+        }
     }
 }

@@ -23,18 +23,36 @@ pub(crate) fn store(
         .transpose()?;
     let address = counters.as_ref().map_or(0, |counters| counters.raw.address);
     let job = Job::storing(domain, stores, tallies, address)?;
-    match job.overlap {
-        Overlap::Crossing => return store_through_copies(domain, stores, tallies),
-        _ if job.len == 0 => {}
-        _ => match job.device.backend() {
-            Backend::Cpu => {
-                cpu::map_chunks(&job, |chunk| chunk.for_each_block(|_| ())).for_each(drop)
-            }
-            #[cfg(feature = "cuda")]
-            Backend::Cuda(gpu) => gpu::store(gpu, &job)?,
-        },
+    if job.overlap == Overlap::Crossing {
+        return store_through_copies(domain, stores, tallies);
     }
+    run(&job)?;
     counters.map_or(Ok(Vec::new()), |counters| counters.download())
+}
+
+/// Runs a job that has only effects, and whose outputs do not cross its inputs.
+pub(crate) fn run(job: &Job) -> Result<()> {
+    match job.device.backend() {
+        _ if job.len == 0 => {}
+        Backend::Cpu => cpu::map_chunks(job, |chunk| chunk.for_each_block(|_| ())).for_each(drop),
+        #[cfg(feature = "cuda")]
+        Backend::Cuda(gpu) => gpu::store(gpu, job)?,
+    }
+    Ok(())
+}
+
+/// A new array of the domain's shape for each node, and the counts of [`store`].
+pub(crate) fn store_new(
+    domain: &Domain,
+    nodes: &[Node],
+    tallies: &[Node],
+) -> Result<(Vec<Array>, Vec<u64>)> {
+    let allocate =
+        |node: &Node| Array::<Any>::allocate(&domain.device(), node.dtype(), domain.shape());
+    let arrays = nodes.iter().map(allocate).collect::<Result<Vec<_>>>()?;
+    let stores =
+        Vec::from_iter(nodes.iter().cloned().zip(arrays.iter().map(|array| array.raw.strided())));
+    Ok((arrays, store(domain, &stores, tallies)?))
 }
 
 /// For outputs that the formula reads at other elements than those it writes.
@@ -43,16 +61,11 @@ fn store_through_copies(
     stores: &[(Node, Strided)],
     tallies: &[Node],
 ) -> Result<Vec<u64>> {
-    let allocate = |(node, _): &(Node, _)| {
-        Array::<Any>::allocate(&domain.device(), node.dtype(), domain.shape())
-    };
-    let copies = stores.iter().map(allocate).collect::<Result<Vec<_>>>()?;
-    let pairs = || stores.iter().zip(copies.iter().map(|copy| copy.raw.strided()));
-    let there = Vec::from_iter(pairs().map(|((node, _), copy)| (node.clone(), copy)));
-    let counts = store(domain, &there, tallies)?;
+    let nodes = Vec::from_iter(stores.iter().map(|(node, _)| node.clone()));
+    let (copies, counts) = store_new(domain, &nodes, tallies)?;
     // One at a time, as all together may be more arrays than a kernel can use.
-    for ((_, output), copy) in pairs() {
-        store(domain, &[(Node::array(copy), output.clone())], &[])?;
+    for ((_, output), copy) in stores.iter().zip(&copies) {
+        store(domain, &[(Node::array(copy.raw.strided()), output.clone())], &[])?;
     }
     Ok(counts)
 }

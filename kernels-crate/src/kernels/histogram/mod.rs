@@ -2,7 +2,6 @@
 
 pub mod policies;
 mod rows;
-pub mod weighted;
 
 pub use rows::Rows;
 

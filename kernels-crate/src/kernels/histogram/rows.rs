@@ -39,7 +39,7 @@ impl Rows {
     /// # Safety
     /// `formula` has `len` elements, the rows among them, and is tiled in blocks of `N` lanes.
     #[inline(always)]
-    pub(super) unsafe fn strip<V: Copy, const N: usize>(
+    pub(crate) unsafe fn strip<V: Copy, const N: usize>(
         &self,
         formula: &impl Formula<V>,
         len: u64,

@@ -1,12 +1,12 @@
 //! The sink that reduces a formula to one state a block.
 
 use super::formula::{Formula, Tiling};
-use crate::block::digits::{LaneDigits, SharedDigits};
+use crate::block::digits::{SharedDigits, SharedRecords};
 use crate::block::reduce::reduce_block;
 use crate::device::{
     Shared, WARP, ballot, block_index, block_size, lane_index, sync_block, thread_index,
 };
-use crate::scalar::sums::{AllDigits, Digits, Lanes, Reduction, Sample};
+use crate::scalar::sums::{AllDigits, Digits, Lanes, Merge, Reduction, Sample};
 
 /// Threads in a block.
 pub const THREADS: u32 = 512;
@@ -26,7 +26,7 @@ pub struct BlockResult<R: Reduction> {
 impl<R: Reduction> BlockResult<R> {
     /// The shared memory of a block: the digits, and then a state for each warp.
     pub const SHARED_BYTES: u32 = Self::DIGIT_BYTES + THREADS / WARP * size_of::<R>() as u32;
-    const DIGIT_BYTES: u32 = SharedDigits::bytes(R::Sums::LEN, WARP);
+    const DIGIT_BYTES: u32 = 8 * R::Sums::LEN * WARP;
 
     /// Gives the block's state, and adds its terms to `sums`.
     #[inline]
@@ -64,12 +64,14 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
     results: *mut BlockResult<R>,
 ) {
     let mut state = R::EMPTY;
+    // Each lane has a copy of the digits, so that a warp's adds never wait for each other.
+    let copies = SharedRecords::new(Shared::start(), Merge::Add, WARP);
     // SAFETY: the caller gives the memory, and only the lanes of whole tiles ask who agrees.
-    let mut digits = unsafe { LaneDigits::new(Shared::start(), R::Sums::LEN) };
+    let mut digits = unsafe { SharedDigits::new(copies.nth(lane_index()), 0) };
     if R::Sums::LEN > 0 {
         // SAFETY: every thread gets here.
         unsafe {
-            digits.shared().clear(block_size());
+            copies.clear(R::Sums::LEN);
             sync_block();
         }
     }
@@ -98,20 +100,20 @@ pub unsafe fn reduce<R: Reduction, const LANES: usize>(
         if let Some(state) = reduce_block(state, scratch, R::merge) {
             (&raw mut (*result).state).write(state);
         }
-        write_digits(digits.shared(), result);
+        write_digits(copies, result);
     }
 }
 
 /// # Safety
 /// All threads of the block call this, after a barrier. `result` is the block's own.
 #[inline(always)]
-unsafe fn write_digits<R: Reduction>(digits: SharedDigits, result: *mut BlockResult<R>) {
+unsafe fn write_digits<R: Reduction>(copies: SharedRecords, result: *mut BlockResult<R>) {
     const { assert!(R::Sums::LEN <= MASKS as u32 * WARP) };
     let mut place = thread_index();
     while place - lane_index() < R::Sums::LEN {
         // SAFETY: the caller's contract. Whole warps get here, and each place has one thread.
         unsafe {
-            let digit = if place < R::Sums::LEN { digits.read(place) } else { 0 };
+            let digit = if place < R::Sums::LEN { copies.total(place, 1, WARP) as i64 } else { 0 };
             let is_written = ballot(digit != 0);
             if digit != 0 {
                 (&raw mut (*result).sums).cast::<i64>().add(place as usize).write(digit);

@@ -87,7 +87,7 @@ impl<T: Real> Band<T> {
         width: u32,
         must_be_normal: bool,
     ) -> Option<Self> {
-        if samples.is_single() {
+        if samples.are_few() {
             return None;
         }
         let exponent_shift = T::EXPONENT_SHIFT + 1;

@@ -6,21 +6,27 @@
 mod band;
 pub(super) mod digits;
 mod extremes;
+mod few;
+mod fold;
 mod moments;
 mod powers;
+mod record;
 pub(super) mod rounding;
+mod running;
 mod samples;
-mod table;
 mod total;
 
 pub use super::exact_sum::{ExactSum, SumAndSquares};
-pub use digits::{AllDigits, Digits, add_atomically};
+pub use digits::{AllDigits, Digits};
 pub use extremes::{Extremes, Key, from_order_key, order_key};
+pub use few::{add_to_odd, adds_exactly, between, likely, quantile_position, sum_error};
+pub use fold::{Fold, GreatestWord, RealSums, WordSum};
 pub use moments::Moments;
 pub use powers::{KeyTotal, Powers, ShortPowers};
+pub use record::{Amounts, Form, Merge, Record, Statistic, Statistics, Words};
 pub use rounding::{mean, variance};
+pub use running::{Levels, ROWS, RUNS, Running};
 pub use samples::{Lanes, Sample, Samples, Slices};
-pub use table::{POSITIONS, SumTable, position};
 pub use total::Total;
 
 use super::Element;

@@ -19,6 +19,9 @@ pub trait Samples<T> {
     /// The sum of `term` of each, modulo 2⁶⁴.
     fn total(&self, term: impl Fn(Sample<T>) -> u64) -> u64;
 
+    /// The greatest `word` of all samples.
+    fn greatest(&self, word: impl Fn(T) -> u64) -> u64;
+
     /// The least and the greatest `key` of those that are present, each with its first index.
     /// Without any, the result means nothing.
     fn ends<K: Key>(&self, key: impl Fn(T) -> K) -> [(K, u64); 2];
@@ -41,8 +44,9 @@ pub trait Samples<T> {
         self.ends(T::into)
     }
 
-    /// Whether this is a thread's lone sample, which the rest of its warp may have no match for.
-    fn is_single(&self) -> bool;
+    /// Whether they are too few to repay a band. A thread's lone sample is: the rest of its warp may
+    /// have no match for it.
+    fn are_few(&self) -> bool;
 
     /// The least of the first `keys` of all samples, and the greatest of the second.
     fn span(&self, keys: impl Fn(T) -> [u32; 2]) -> [u32; 2];
@@ -136,6 +140,11 @@ impl<T: Copy, Index: Fn(u32) -> u64, const N: usize> Samples<T> for Lanes<T, Ind
     }
 
     #[inline(always)]
+    fn greatest(&self, word: impl Fn(T) -> u64) -> u64 {
+        self.fold(0, |greatest, (x, _)| word(x).max(greatest))
+    }
+
+    #[inline(always)]
     fn ends<K: Key>(&self, key: impl Fn(T) -> K) -> [(K, u64); 2] {
         let (least, greatest) = self.fold(
             (K::GREATEST, K::LEAST),
@@ -198,7 +207,7 @@ impl<T: Copy, Index: Fn(u32) -> u64, const N: usize> Samples<T> for Lanes<T, Ind
     }
 
     #[inline(always)]
-    fn is_single(&self) -> bool {
+    fn are_few(&self) -> bool {
         N == 1
     }
 
@@ -276,6 +285,11 @@ impl<T: Element> Samples<T> for Slices<'_, T> {
     }
 
     #[inline(always)]
+    fn greatest(&self, word: impl Fn(T) -> u64) -> u64 {
+        self.values.iter().fold(0, |greatest, &x| word(x).max(greatest))
+    }
+
+    #[inline(always)]
     fn ends<K: Key>(&self, key: impl Fn(T) -> K) -> [(K, u64); 2] {
         let (mut least, mut greatest) = (K::GREATEST, K::LEAST);
         for sample in self.iter() {
@@ -292,8 +306,8 @@ impl<T: Element> Samples<T> for Slices<'_, T> {
     }
 
     #[inline(always)]
-    fn is_single(&self) -> bool {
-        false
+    fn are_few(&self) -> bool {
+        self.values.len() < CHAINS / 2
     }
 
     #[inline(always)]

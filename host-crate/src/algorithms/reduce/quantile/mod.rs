@@ -9,13 +9,13 @@ mod round;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub use crate::graph::reduce::QuantileMethod;
 use rank::Place;
-pub use rank::QuantileMethod;
 use round::{Digits, Round};
 
-use super::key::Keys;
 use super::kinds::{FromValue, Ranked};
 use crate::error::fail;
+use crate::graph::Keys;
 use crate::{Any, Expr, Operand, Result, Value};
 
 /// This keeps every slot of a pass within a `u32`.
@@ -97,7 +97,7 @@ impl<T: Ranked> QuantileSearch<T> {
 
     /// Counts a piece in the current pass, skipping NaN and nodata. It waits for the GPU.
     pub fn add<'a>(&mut self, piece: impl Operand<'a, T>) -> Result<()> {
-        let piece = piece.expr().into_any();
+        let piece = piece.expr().into_any().ready()?;
         let keys = Keys::of(piece.dtype())?;
         if self.found.is_some() {
             return Ok(());

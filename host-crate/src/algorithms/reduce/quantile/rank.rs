@@ -1,19 +1,9 @@
 //! From a probability to ranks, and from their values to a quantile.
 
-use crate::Value;
+use selp_kernels::scalar::sums::{between, quantile_position};
 
-/// What a quantile is where it falls between two ranks. The names and results are NumPy's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum QuantileMethod {
-    /// The point between their values, in `f64`.
-    #[default]
-    Linear,
-    /// The value of the lower rank.
-    Lower,
-    /// The value of the higher rank.
-    Higher,
-}
+use crate::Value;
+use crate::graph::reduce::QuantileMethod;
 
 /// A point `fraction` of the way from one rank to another.
 pub(super) struct Place {
@@ -24,7 +14,7 @@ pub(super) struct Place {
 impl Place {
     /// `count` is not 0.
     pub fn new(probability: f64, count: u64, method: QuantileMethod) -> Self {
-        let position = (count - 1) as f64 * probability;
+        let position = quantile_position(count, probability);
         let [lower, higher] =
             [position.floor(), position.ceil()].map(|at| (at as u64).min(count - 1));
         let ranks = match method {
@@ -40,13 +30,7 @@ impl Place {
         if lower == higher {
             return lower;
         }
-        let ([low, high], fraction) = ([lower, higher].map(|x| x.to_complex().re), self.fraction);
-        let gap = high - low;
-        Value::Real(match fraction < 0.5 {
-            // With an infinity at one end, the forms below would give NaN.
-            _ if gap.is_infinite() => low * (1.0 - fraction) + high * fraction,
-            true => low + gap * fraction,
-            false => high - gap * (1.0 - fraction),
-        })
+        let [low, high] = [lower, higher].map(|x| x.to_complex().re);
+        Value::Real(between(low, high, self.fraction))
     }
 }

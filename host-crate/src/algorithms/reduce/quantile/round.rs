@@ -4,7 +4,7 @@ use super::Sought;
 use crate::error::fail;
 use crate::graph::Node;
 use crate::graph::operations::table;
-use crate::reduce::key::{Keys, without_nan};
+use crate::graph::{Keys, without_nan};
 use crate::sink::slots::count_slots;
 use crate::value::Raw;
 use crate::{Array, DType, Expr, Result};

@@ -55,6 +55,37 @@ impl Keys {
         Node::apply(&table::xor, [&value.cast(self.word()), &sign]).and(&mask)
     }
 
+    /// The key in an unsigned type that is no wider than the value.
+    pub fn narrow_node(self, value: &Node) -> Node {
+        let narrow = match self.0.size() {
+            1 => DType::U8,
+            2 => DType::U16,
+            _ => self.word(),
+        };
+        match self.origin() {
+            _ if self.0.is_real() => self.node(value),
+            0 => value.cast(narrow),
+            origin => {
+                Node::apply(&table::xor, [&value.cast(narrow), &Node::whole(-origin, narrow)])
+            }
+        }
+    }
+
+    /// The value of a key, which is of any unsigned type.
+    pub fn value_node(self, key: &Node) -> Node {
+        match self.origin() {
+            _ if self.0.is_real() => {
+                Node::run(table::from_order_key.of(self.0), [&key.cast(self.word())])
+            }
+            0 => key.cast(self.0),
+            origin => Node::apply(&table::xor, [&key.cast(self.0), &Node::whole(origin, self.0)]),
+        }
+    }
+
+    pub fn is_signed(dtype: DType) -> bool {
+        Self(dtype).origin() < 0
+    }
+
     /// The value that has this key.
     pub fn value(self, key: u64) -> Raw {
         match self.0 {

@@ -1,0 +1,200 @@
+//! The task that merges each slot's words, or adds its values exactly.
+//!
+//! Lines along axes are folded, with records for the whole range of their type. Other slots get
+//! their elements scattered, after a pass that finds the digits which their records need.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use selp_kernels::scalar::sums::{
+    Extremes, Form, GreatestWord, Merge, RealSums, Record, Statistic, Statistics, WordSum,
+};
+
+use super::slots::Slots;
+use super::{Part, Task};
+use crate::graph::operations::table;
+use crate::graph::{Domain, Finished, Measure, Node};
+use crate::plan::Job;
+use crate::sink::reduce::reduce;
+use crate::sink::slots::Rows;
+use crate::sink::tables::{CompiledFold, Records, fold_whole};
+use crate::{Array, DType, Result};
+
+pub(super) struct Sums {
+    slots: Slots,
+    /// One for each stage.
+    measures: Vec<Measure>,
+    /// Those of the values' bits, once they are known. While they are not, those seen so far.
+    exponents: Result<Range<i32>, Option<Range<i32>>>,
+    records: Option<Records>,
+    /// For each [`Statistic`].
+    outputs: [Option<Arc<Array>>; 5],
+}
+
+/// Whether the sums of values of this type, in such slots, take a pass to find their range.
+pub(super) fn needs_survey(measure: Measure, dtype: DType, is_along_axes: bool) -> bool {
+    matches!(measure, Measure::Sums(..)) && dtype.is_real() && !is_along_axes
+}
+
+/// The exponents of all bits of the finite reals that are `present`, unless there are none but zeros.
+pub(crate) fn exponents_of(
+    domain: &Domain,
+    value: &Node,
+    present: &Node,
+) -> Result<Option<Range<i32>>> {
+    let (digits, bias, last) =
+        if value.dtype() == DType::F32 { (24, 127, 255) } else { (53, 1023, 2047) };
+    let operands = [
+        &Node::apply(&table::to_bits, [value]),
+        &Node::constant(digits as u32 - 1),
+        &Node::constant(last as u32),
+    ];
+    let field = Node::apply(&table::digit, operands);
+    let counts = Node::apply(&table::ne, [&field, operands[2]]).and(&value.cast(DType::Bool));
+    let found = reduce::<Extremes<u32>>(domain, &field, &present.and(&counts))?.state;
+    let top = |field: u32| field.max(1) as i32 - bias + 1;
+    Ok((found.count > 0).then(|| top(found.least) - digits..top(found.greatest)))
+}
+
+/// A value as the bits that a scatter takes, and what they stand for.
+pub(crate) fn term_bits(value: &Node) -> (Node, Form) {
+    match value.dtype() {
+        dtype if dtype.is_real() => {
+            (Node::apply(&table::to_bits, [&value.cast(DType::F64)]), Form::Real)
+        }
+        DType::U64 => (value.clone(), Form::Unsigned),
+        _ => (value.cast(DType::U64), Form::Signed),
+    }
+}
+
+impl Sums {
+    pub fn new(slots: Slots, measures: Vec<Measure>) -> Self {
+        let (dtype, is_along_axes) = (slots.value.dtype(), slots.line_len().is_some());
+        let of_integers = 0..if dtype.size() > 4 { 64 } else { 32 };
+        let exponents = if needs_survey(measures[0], dtype, is_along_axes) {
+            Err(None)
+        } else {
+            Ok(of_integers)
+        };
+        Self { slots, measures, exponents, records: None, outputs: Default::default() }
+    }
+
+    fn statistic(measure: &Measure) -> Statistic {
+        if let Measure::Sums(statistic, _) = measure { *statistic } else { Statistic::Head }
+    }
+
+    fn has_squares(&self) -> bool {
+        self.measures
+            .iter()
+            .map(Self::statistic)
+            .any(|own| matches!(own, Statistic::Variance | Statistic::Deviation))
+    }
+
+    /// Allocates the outputs.
+    fn statistics(&mut self) -> Result<Statistics> {
+        let real = if let Measure::Sums(_, real) = self.measures[0] { real } else { DType::U64 };
+        for statistic in self.measures.iter().map(Self::statistic) {
+            if self.outputs[statistic as usize].is_none() {
+                let dtype = if statistic == Statistic::Head { DType::U64 } else { real };
+                self.outputs[statistic as usize] = Some(self.slots.allocate(dtype, 1)?);
+            }
+        }
+        let addresses = self
+            .outputs
+            .each_ref()
+            .map(|array| array.as_ref().map_or(0, |array| array.raw.address));
+        Ok(Statistics { addresses, is_single: real == DType::F32 })
+    }
+
+    fn records(&mut self, record: Record) -> Result<&mut Records> {
+        let records = self
+            .records
+            .take()
+            .map_or_else(|| Records::new(&self.slots.device, self.slots.count, record), Ok)?;
+        Ok(self.records.insert(records))
+    }
+
+    fn fold<F: CompiledFold>(&mut self, part: &Part) -> Result<()> {
+        let (dtype, Slots { value, present, .. }) =
+            (<F::Value as crate::Element>::DTYPE, &self.slots);
+        let value = present.select(&value.cast(dtype), &Node::whole(0, dtype));
+        let (job, lines, first_slot) = self.slots.lines(part, &value)?;
+        // SAFETY: the lines are the job's, and the outputs and the table have a slot for each.
+        unsafe {
+            match self.slots.is_all(part) {
+                true => fold_whole::<F>(&job, lines, self.statistics()?),
+                false => self.records(F::RECORD)?.fold::<F>(&job, lines, first_slot),
+            }
+        }
+    }
+
+    fn scatter(&mut self, part: &Part, exponents: Range<i32>) -> Result<()> {
+        let record = match self.measures[0] {
+            Measure::Words(merge) => Record::head(merge),
+            _ => Record::spanning(exponents, self.slots.len() as u64, self.has_squares()),
+        };
+        let (bits, form) = term_bits(&self.slots.value);
+        let job = Job::new(
+            &part.domain,
+            &[&part.cut(&self.slots.if_present(&self.slots.slot)), &part.cut(&bits)],
+        )?;
+        let counts = self.measures.iter().any(|measure| Self::statistic(measure) != Statistic::Sum);
+        // SAFETY: the rows are the whole job.
+        unsafe { self.records(record)?.scatter(&job, Rows::whole(job.len as u64), 0, form, counts) }
+    }
+}
+
+impl Task for Sums {
+    fn add(&mut self, part: &Part) -> Result<()> {
+        let exponents = match &mut self.exponents {
+            Ok(exponents) => exponents.clone(),
+            Err(seen) => {
+                let own = exponents_of(
+                    &part.domain,
+                    &part.cut(&self.slots.value),
+                    &part.cut(&self.slots.present),
+                )?;
+                *seen = seen
+                    .take()
+                    .into_iter()
+                    .chain(own)
+                    .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+                return Ok(());
+            }
+        };
+        // An integer is folded as the real that holds it, if there is one.
+        let dtype = self.slots.value.dtype();
+        match (
+            self.measures[0],
+            dtype.size() * if dtype.is_real() { 1 } else { 2 },
+            self.has_squares(),
+        ) {
+            _ if self.slots.line_len().is_none() => self.scatter(part, exponents),
+            (Measure::Words(Merge::Add), ..) => self.fold::<WordSum>(part),
+            (Measure::Words(Merge::Greatest), ..) => self.fold::<GreatestWord>(part),
+            (_, ..=4, false) => self.fold::<RealSums<f32, false>>(part),
+            (_, ..=4, true) => self.fold::<RealSums<f32, true>>(part),
+            (_, 8, false) => self.fold::<RealSums<f64, false>>(part),
+            (_, 8, true) => self.fold::<RealSums<f64, true>>(part),
+            _ => self.scatter(part, exponents),
+        }
+    }
+
+    fn end_pass(&mut self) -> Result<Option<Vec<Finished>>> {
+        if let Err(seen) = &self.exponents {
+            self.exponents = Ok(seen.clone().unwrap_or(0..0));
+            return Ok(None);
+        }
+        if let Some(records) = self.records.take() {
+            // SAFETY: the outputs have an element for each slot.
+            unsafe { records.round(self.statistics()?)? };
+        }
+        let finished = |measure| {
+            self.slots.finished(&[(
+                self.outputs[Self::statistic(measure) as usize].as_ref().expect("a part was added"),
+                0,
+            )])
+        };
+        self.measures.iter().map(finished).collect::<Result<_>>().map(Some)
+    }
+}
