@@ -172,7 +172,7 @@ mod tests {
             [("dates_sum", dates.over_axis(0).sum()), ("dates_median", dates.over_axis(0).median())]
         {
             let unstored = formula.term.unstored().unwrap();
-            assert!(loads(&sample(name, formula.with_term(unstored))).1 >= 24);
+            assert!(loads(&sample(name, formula.with_term::<f32>(unstored))).1 >= 24);
         }
     }
 }
