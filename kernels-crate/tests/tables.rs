@@ -4,10 +4,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use selp_kernels::device::emulate;
+use selp_kernels::device::{emulate, lane_index};
 use selp_kernels::kernels::compress::{self, Column, Keeping};
 use selp_kernels::kernels::formula::{Indexed, Lines, Tiling};
 use selp_kernels::kernels::histogram::Rows;
+use selp_kernels::kernels::rows;
 use selp_kernels::kernels::running::{self, Summing};
 use selp_kernels::kernels::tables::fold::{Folding, Tiles, fold};
 use selp_kernels::kernels::tables::ranks::{self, Ranking};
@@ -117,9 +118,12 @@ fn a_scatter_adds_up_in_shared_memory_and_without_it() {
         packet_stride: 8,
     };
     let members = |own: u32| (0..LEN).filter(move |&index| slot(index) == own + 1);
-    for (record, copies) in [Record::spanning(-40..20, LEN, true), Record::head(Merge::Greatest)]
-        .into_iter()
-        .flat_map(|own| [(own, 0), (own, 4)])
+    for (record, copied, copies) in
+        [Record::spanning(-40..20, LEN, true), Record::head(Merge::Greatest)].into_iter().flat_map(
+            |own| {
+                [(own, [0, 0], 1), (own, [0, 6 * own.words()], 4), (own, [3 * own.words(), 2], 1)]
+            },
+        )
     {
         let [heads, sums, words] = [6, 6, 6 * record.words()].map(Words::zeros);
         let table = Table { address: words.address(), slots: 6, record };
@@ -128,6 +132,7 @@ fn a_scatter_adds_up_in_shared_memory_and_without_it() {
             strips: [0, rows.strips(8)],
             table,
             first_slot: 1,
+            copied,
             copies,
             form: Form::Real,
             weight: 1,
@@ -135,9 +140,9 @@ fn a_scatter_adds_up_in_shared_memory_and_without_it() {
         emulate(1, scatter::THREADS, (8 * copies * table.entries()) as usize, || unsafe {
             let formula = Indexed(tiling, |index| (slot(index), term(index).to_bits()));
             if record.sum_len > 0 {
-                scatter::scatter::<3>(LEN, formula, job)
+                scatter::scatter::<3, false>(LEN, formula, job)
             } else {
-                scatter::scatter::<0>(LEN, formula, job)
+                scatter::scatter::<0, false>(LEN, formula, job)
             }
         });
         run(Rounding(table, Statistics::default()));
@@ -265,5 +270,25 @@ fn tiles_and_lines_add_in_the_order_of_the_levels() {
                 [levels.terms, levels.runs, levels.rows, levels.tiles]
             );
         }
+    }
+}
+
+#[test]
+fn a_warp_sums_its_row_exactly_however_far_apart_the_terms_are() {
+    // Two greater terms cancel. They are from none to 200 powers of two above the rest.
+    for (unit, above) in
+        [(0, 0), (-149, 30), (-30, 36), (-30, 37), (-30, 38), (-100, 200), (100, 0)]
+    {
+        let whole = |nth: u32| i64::from(nth.wrapping_mul(0x9e37_79b9) as i32 >> 8);
+        let term = |nth: u32| match nth {
+            5 | 900 => (f64::from(nth).ln() - 4.0).signum() * 2f64.powi(unit + 23 + above),
+            _ => whole(nth) as f64 * 2f64.powi(unit),
+        };
+        let expected = (0..1024).filter(|nth| ![5, 900].contains(nth)).map(whole).sum::<i64>();
+        emulate(1, 32, 0, || {
+            let lanes: [f32; 32] =
+                std::array::from_fn(|lane| term(32 * lane as u32 + lane_index()) as f32);
+            assert_eq!(unsafe { rows::sum(lanes) }, expected as f64 * 2f64.powi(unit));
+        });
     }
 }

@@ -198,6 +198,10 @@ pub fn folds(device: &Device, found: &mut Found) -> Result<()> {
         found.note((over.sum() + over.argmax()).eval()?.download()?);
         found.note((over.var().eval()?.download()?, over.mean().eval()?.download()?));
     }
+    let x = device.upload(&samples::<f32>(70 * 90, 8))?.reshape(&[70, 90])?;
+    found.note(x.over_window(&[5, 5], selp::Edge::Reflect).mean().eval()?.download()?);
+    let rows = x.over_axis(1).keepdims();
+    found.note(((&x - rows.max()) / rows.sum()).eval()?.download()?);
     Ok(())
 }
 

@@ -18,6 +18,10 @@ const EXPANDED: &[&str] = &["div.rn.", "rcp.rn.", "sqrt.rn."];
 /// What the names of short bodies and their conditions hold. They exist to avoid that slow path.
 const NEVER_BRANCHING: &[&str] = &["_short_", "_is_ordinary_"];
 
+/// How the names of the bodies start that a whole warp runs together. They are no operation's, and
+/// may branch where the warp agrees.
+const OF_WARPS: &str = "body_warp_";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder of PTX to audit, in place of the committed one.
@@ -83,7 +87,9 @@ fn fused_samples(ptx_folder: &Path) -> Result<BTreeMap<String, String>> {
 fn audit_bodies(assembler: &Assembler, text: &str) -> Result<Vec<String>> {
     let mut module = Module::parse(text)?;
     let bodies = || module.items.iter().filter(|item| item.is_kernel);
-    let mut faults: Vec<String> = bodies().filter_map(jump_in_ptx).collect();
+    let is_of_warp = |name: &str| name.starts_with(OF_WARPS);
+    let mut faults: Vec<String> =
+        bodies().filter(|body| !is_of_warp(&body.name)).filter_map(jump_in_ptx).collect();
     let may_branch: Vec<String> = bodies()
         .filter(|body| EXPANDED.iter().any(|instruction| body.text.contains(instruction)))
         .filter(|body| !NEVER_BRANCHING.iter().any(|part| body.name.contains(part)))
@@ -96,7 +102,8 @@ fn audit_bodies(assembler: &Assembler, text: &str) -> Result<Vec<String>> {
     let bodies: Vec<&Item> = module.items.iter().filter(|item| item.is_kernel).collect();
     faults.extend(memory_faults(&assembler.assemble(&module.extract(&bodies))?));
     let branching = branching_functions(&assembler.disassemble()?);
-    let unexplained = branching.into_iter().filter(|name| !may_branch.contains(name));
+    let unexplained =
+        branching.into_iter().filter(|name| !may_branch.contains(name) && !is_of_warp(name));
     faults.extend(unexplained.map(|name| format!("{name} branches once assembled")));
     Ok(faults)
 }

@@ -22,7 +22,7 @@ pub(crate) struct Stage {
 #[derive(Clone)]
 pub(crate) enum Work {
     /// Reduces a value, where a condition holds, into slots. Any further operands are those of the
-    /// [`Over`]. The outputs of [`Over::Axes`] keep those axes, and the others' are the addresses
+    /// [`Over`], and then where the value is not nodata. The outputs of [`Over::Axes`] keep those axes, and the others' are the addresses
     /// of tables.
     Reduce(Measure, Over),
     /// Numbers the distinct values of a key, where a condition holds. Its output is each element's
@@ -187,6 +187,8 @@ pub(crate) struct Finished {
     pub arrays: Vec<Arc<Array>>,
     /// The number of slots that a [`Work::Keys`] stage gives.
     pub slots: usize,
+    /// Whether the outputs reduce the row of the element that reads them, and so suit no other.
+    pub is_of_own_row: bool,
     /// The stages that the outputs are made of, which it has run for itself.
     pub inner: Option<Arc<Results>>,
 }

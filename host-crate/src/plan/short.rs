@@ -122,6 +122,7 @@ impl Part {
                 let is_general = matches!(step.action, Action::Apply { operation, .. } if operation.op == Op::likely && nth == 2);
                 let narrower = match (op, nth) {
                     _ if is_general && skips_general => Some(Guard::None),
+                    _ if step.reduces_row() && own != Guard::None => Some(Guard::All),
                     (Some(Op::select), 1) => implied_by(operands[0]),
                     (Some(Op::select), 2) => sure(operands[0], false),
                     (Some(Op::and), _) if step.dtype == DType::Bool && is_unsure[operand] => {

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use smallvec::SmallVec;
 
 use crate::DType;
-use crate::graph::operations::Operation;
+use crate::graph::operations::{Op, Operation};
 use crate::value::Raw;
 
 /// The position of a step in its part.
@@ -144,6 +144,11 @@ impl Step {
         }
     }
 
+    /// Whether it takes its operand from all elements of a row.
+    pub fn reduces_row(&self) -> bool {
+        matches!(self.action, Action::Apply { operation, .. } if matches!(operation.op, Op::row_greatest | Op::row_total | Op::row_sum))
+    }
+
     /// Whether it ends a round of a loop.
     pub fn ends_round(&self) -> bool {
         matches!(self.action, Action::Again(_) | Action::Repeat(_))
@@ -210,8 +215,6 @@ impl Plan {
 #[cfg(feature = "cuda")]
 impl Part {
     pub fn cost(&self) -> Cost {
-        use crate::graph::operations::Op;
-
         let mut cost = Cost { widest: 1, steps: self.steps.len(), ..Cost::default() };
         let mut loaded = SmallVec::<[usize; 16]>::new();
         for step in &self.steps {
@@ -231,6 +234,10 @@ impl Part {
             }
         }
         cost
+    }
+
+    pub fn reduces_rows(&self) -> bool {
+        self.steps.iter().any(Step::reduces_row)
     }
 
     /// Whether a load reads another element than the step's own.

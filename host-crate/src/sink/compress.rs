@@ -20,7 +20,12 @@ pub(crate) fn compress(domain: &Domain, condition: &Node, nodes: &[Node]) -> Res
             room.checked_sub(node.dtype().size().div_ceil(4)).map(|left| room = left).is_some()
         };
         let together = rest.split_off(..rest.iter().take_while(fits).count()).unwrap_or_default();
-        let dtypes = Vec::from_iter(together.iter().map(|node| node.widened().dtype()));
+        let dtypes = Vec::from_iter(
+            together
+                .iter()
+                .map(|node| node.widened().dtype())
+                .map(|own| if own.size() < 4 { DType::U32 } else { own }),
+        );
         let results =
             Vec::from_iter([condition.clone()].into_iter().chain(together.iter().flat_map(words)));
         let arrays = match domain.device().backend() {

@@ -87,7 +87,7 @@ impl Distinct {
                 (keys.map(slot).collect(), Vec::new())
             }
         };
-        Ok(Finished { outputs, arrays, slots: self.len(), inner: None })
+        Ok(Finished { outputs, arrays, slots: self.len(), ..Finished::default() })
     }
 }
 

@@ -7,6 +7,8 @@ mod distinct;
 mod explain;
 mod quantiles;
 mod rounds;
+#[cfg(feature = "cuda")]
+mod rows;
 mod schedule;
 mod slots;
 mod sums;
@@ -17,6 +19,8 @@ use std::sync::Arc;
 
 pub(crate) use distinct::Distinct;
 pub use explain::Explanation;
+#[cfg(feature = "cuda")]
+pub(crate) use rows::job_by_rows;
 pub(crate) use schedule::{Frontier, Team};
 pub(crate) use sums::{exponents_of, term_bits};
 

@@ -15,6 +15,8 @@ pub(super) struct Slots {
     pub device: Device,
     pub value: Node,
     pub present: Node,
+    /// That, or a wider condition that reads no key.
+    pub valid: Node,
     pub count: usize,
     /// That of the elements.
     pub shape: Shape,
@@ -46,7 +48,16 @@ impl Slots {
             }
         };
         let (device, value, present) = (domain.device(), operands[0].clone(), operands[1].clone());
-        Self { device, value, present, count, shape: shape.clone(), is_reduced, slot }
+        Self {
+            device,
+            value,
+            present,
+            valid: operands[operands.len() - 1].clone(),
+            count,
+            shape: shape.clone(),
+            is_reduced,
+            slot,
+        }
     }
 
     pub fn len(&self) -> usize {

@@ -13,7 +13,7 @@ use selp_kernels::scalar::sums::{
 use super::slots::Slots;
 use super::{Part, Task};
 use crate::graph::operations::table;
-use crate::graph::{Domain, Finished, Measure, Node};
+use crate::graph::{Domain, Finished, Measure, Node, not_nan};
 use crate::plan::Job;
 use crate::sink::reduce::reduce;
 use crate::sink::slots::Rows;
@@ -67,10 +67,21 @@ pub(crate) fn term_bits(value: &Node) -> (Node, Form) {
     }
 }
 
+/// The exponent of a unit and the value as a [`Form::Whole`] of it, if one holds these exponents.
+fn whole_bits(value: &Node, exponents: &Range<i32>) -> Option<(i32, Node)> {
+    let exponent = Some(exponents.end - 63).filter(|&own| own <= exponents.start && own > -1000)?;
+    let real = if value.dtype() == DType::F32 && exponent > -127 { DType::F32 } else { DType::F64 };
+    let scale = Node::number(2f64.powi(-exponent)).cast(real);
+    let whole = Node::apply(&table::mul, [&value.cast(real), &scale]).cast(DType::I64);
+    let whole = not_nan(value)
+        .map_or(whole.clone(), |is_number| is_number.select(&whole, &Node::constant(Form::NAN)));
+    Some((exponent, whole.cast(DType::U64)))
+}
+
 impl Sums {
     pub fn new(slots: Slots, measures: Vec<Measure>) -> Self {
         let (dtype, is_along_axes) = (slots.value.dtype(), slots.line_len().is_some());
-        let of_integers = 0..if dtype.size() > 4 { 64 } else { 32 };
+        let of_integers = 0..8 * dtype.size() as i32;
         let exponents = if needs_survey(measures[0], dtype, is_along_axes) {
             Err(None)
         } else {
@@ -129,11 +140,16 @@ impl Sums {
     }
 
     fn scatter(&mut self, part: &Part, exponents: Range<i32>) -> Result<()> {
-        let record = match self.measures[0] {
-            Measure::Words(merge) => Record::head(merge),
-            _ => Record::spanning(exponents, self.slots.len() as u64, self.has_squares()),
+        let (value, terms) = (&self.slots.value, self.slots.len() as u64);
+        let (record, (bits, form)) = match self.measures[0] {
+            Measure::Words(merge) => (Record::head(merge), term_bits(value)),
+            _ if !self.has_squares()
+                && let Some((exponent, bits)) = whole_bits(value, &exponents) =>
+            {
+                (Record::spanning(exponent..exponent + 64, terms, false), (bits, Form::Whole))
+            }
+            _ => (Record::spanning(exponents, terms, self.has_squares()), term_bits(value)),
         };
-        let (bits, form) = term_bits(&self.slots.value);
         let job = Job::new(
             &part.domain,
             &[&part.cut(&self.slots.if_present(&self.slots.slot)), &part.cut(&bits)],
@@ -152,7 +168,7 @@ impl Task for Sums {
                 let own = exponents_of(
                     &part.domain,
                     &part.cut(&self.slots.value),
-                    &part.cut(&self.slots.present),
+                    &part.cut(&self.slots.valid),
                 )?;
                 *seen = seen
                     .take()

@@ -23,9 +23,9 @@ pub const fn tile_len(words: usize) -> u64 {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Column {
-    /// That of the first element's, or 0 for a word that goes nowhere.
+    /// That of the first element's.
     pub address: u64,
-    /// The size of an element. That of a word is the same, up to 4.
+    /// The size of an element, or 0 for a word that goes nowhere.
     pub size: u32,
 }
 
@@ -34,15 +34,9 @@ impl Column {
     /// The column has this position, which no other thread writes.
     #[inline(always)]
     pub unsafe fn put(self, position: u64, word: u32) {
-        let address = self.address + position * u64::from(self.size);
-        // SAFETY: the caller's contract.
-        unsafe {
-            match self.size {
-                4.. => store(address as *mut u32, word),
-                2 => store(address as *mut u16, word as u16),
-                1 => store(address as *mut u8, word as u8),
-                _ => {}
-            }
+        if self.size > 0 {
+            // SAFETY: the caller's contract.
+            unsafe { store((self.address + position * u64::from(self.size)) as *mut u32, word) };
         }
     }
 }
@@ -93,15 +87,18 @@ pub unsafe fn compress<const WORDS: usize, const LANES: usize>(
         if before + u64::from(shuffle(prefix.before + kept.count_ones(), WARP - 1)) > job.room {
             return;
         }
+        let columns = job
+            .columns
+            .map(|own| Column { address: own.address + before * u64::from(own.size), ..own });
         let (mut next, lower) = (shuffle(prefix.before, 0), (1 << lane_index()) - 1);
         unroll::<LANES>(
             #[inline(always)]
             |lane| {
                 let is_kept = kept >> lane & 1 == 1;
                 let keepers = ballot(is_kept);
-                let position = before + u64::from(next + (keepers & lower).count_ones());
+                let position = u64::from(next + (keepers & lower).count_ones());
                 if is_kept {
-                    unroll::<WORDS>(|nth| job.columns[nth].put(position, lanes[lane].1[nth]));
+                    unroll::<WORDS>(|nth| columns[nth].put(position, lanes[lane].1[nth]));
                 }
                 next += keepers.count_ones();
             },

@@ -25,6 +25,7 @@ pub mod nbody;
 pub mod patches;
 pub mod position;
 pub mod reduce;
+pub mod rows;
 pub mod running;
 pub mod store;
 pub mod table;

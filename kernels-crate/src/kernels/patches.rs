@@ -159,11 +159,14 @@ pub unsafe fn store(patches: Patches, formula: impl Effects) {
 }
 
 for_ptx_build! {
-    crate::device::entry::entry_point!(
-        "store_patches",
-        threads = THREADS,
-        // Left to choose, the assembler spills the slope on a T4 to make room for a fourth.
-        blocks = 3,
-        |patches: Patches| store(patches, super::pasted::Pasted)
-    );
+    use super::pasted::Pasted;
+    use crate::device::entry::entry_point;
+
+    // Left to choose, the assembler spills the slope on a T4 to make room for a fourth block.
+    entry_point!("store_patches", threads = THREADS, blocks = 3, |patches: Patches| {
+        store(patches, Pasted)
+    });
+    entry_point!("store_heavy_patches", threads = THREADS, blocks = 2, |patches: Patches| {
+        store(patches, Pasted)
+    });
 }

@@ -5,6 +5,7 @@
 
 use super::formula::{Lines, Spaced, SpacedFormula};
 use crate::block::scan::OrderedChain;
+use crate::device::words::opaque;
 use crate::device::{
     Shared, WARP, block_index, block_size, lane_index, store, store_relaxed, sync_block, sync_warp,
     thread_index, unroll,
@@ -185,6 +186,8 @@ pub unsafe fn by_tiles<T: Running, const RUN: usize>(
             job.end(line, levels);
         }
         sync_warp();
+        // Keeping the positions of the loads would take a register for each.
+        let spaced = Spaced { first: opaque(spaced.first), ..spaced };
         unroll::<RUN>(|lane| {
             let sum = moved(lane).read();
             if spaced.has(lane as u32) {
@@ -207,8 +210,7 @@ for_ptx_build! {
             );
             crate::device::entry::entry_point!(
                 concat!("running_tiles_", stringify!($type)),
-                threads = THREADS,
-                blocks = 3,
+                threads = THREADS, blocks = 4,
                 |lines: Lines, job: Summing| {
                     by_tiles::<$type, { $type::RUN as usize }>(lines, Pasted, job)
                 }

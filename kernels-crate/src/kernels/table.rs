@@ -267,6 +267,10 @@ macro_rules! operations {
             internal between<T: [f64]>(low: T, high: T, fraction: T) -> T = scalar::sums::between;
             internal likely<T: Real>(holds: bool, short: T, general: T) -> T = scalar::sums::likely;
 
+            // Reducers of a row, here of one element. The sink for rows has those of whole warps.
+            internal row_greatest<T: [u32 u64]>(key: T) -> T = core::convert::identity;
+            internal row_total<T: [u64]>(word: T) -> T = core::convert::identity;
+            internal row_sum<T: [f32]>(term: T) -> f64 = f64::from;
 
             // The rules of bins.
             internal scaled_slot<T: [u32 i32 u64 i64]>(

@@ -114,7 +114,7 @@ pub(super) fn by_precision<T: Real>(single: f64, double: f64) -> T {
 
 /// `2^exponent`, for the exponent of a normal number. Any other gives junk.
 #[inline(always)]
-pub(super) fn power_of_two<T: Real>(exponent: i32) -> T {
+pub(crate) fn power_of_two<T: Real>(exponent: i32) -> T {
     T::with_high_word(T::ZERO, (exponent + T::EXPONENT_BIAS) << T::EXPONENT_SHIFT)
 }
 

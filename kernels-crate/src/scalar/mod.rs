@@ -27,7 +27,7 @@ mod floored;
 pub mod gravity;
 mod half;
 mod integer;
-mod layout;
+pub(crate) mod layout;
 mod math;
 mod order;
 mod real;

@@ -6,6 +6,7 @@ mod language;
 mod loops;
 mod naive;
 mod programs;
+mod rows;
 mod running;
 mod scopes;
 mod selections;

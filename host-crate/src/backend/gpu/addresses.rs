@@ -31,21 +31,48 @@ impl Thread<'_> {
     fn anchor(&self, writer: &mut Writer, place: Place) -> Result<Word> {
         match self.lanes {
             Lanes::Spaced { .. } => {
-                self.spaced(writer, Word::Constant { bits: 32, value: place.anchor.into() })
+                self.spaced(writer, Word::narrow(place.anchor), Word::wide(0), Word::wide(1))
             }
             _ => writer.advance(self.first, Word::wide(place.anchor.into()), Word::wide(1)),
         }
     }
 
-    /// As `Spaced::index`, for a lane's number as a `u32`.
-    fn spaced(&self, writer: &mut Writer, lane: Word) -> Result<Word> {
-        let &[stride, first, step, last] = self.spacing else {
+    /// As `Spaced::index`, for a lane's number as a `u32`. The index is scaled by `size`, and added to
+    /// `origin`. All but the last step are the same for each lane.
+    fn spaced(&self, writer: &mut Writer, lane: Word, origin: Word, size: Word) -> Result<Word> {
+        let (&[stride, first, step, last], Lanes::Spaced { inside, .. }) =
+            (self.spacing, self.lanes)
+        else {
             return Err(mismatch("spaced lanes"));
         };
+        let (base, pitch) = (
+            writer.advance(origin, self.first, size)?,
+            writer.advance(Word::wide(0), stride, size)?,
+        );
+        let past = |writer: &mut Writer, base, positions| {
+            let positions = writer.compute("u64_u32", &[positions])?[0];
+            writer.advance(base, positions, pitch)
+        };
+        if let Word::Constant { value, .. } = lane
+            && value < inside.into()
+        {
+            let (own, next) = (past(writer, base, first)?, past(writer, Word::wide(0), step)?);
+            return writer.advance(own, Word::wide(value as i64), next);
+        }
         let position = writer.advance(first, lane, step)?;
-        let position = writer.compute("min_u32", &[position, last])?;
-        let position = writer.compute("u64_u32", &position)?[0];
-        writer.advance(self.first, position, stride)
+        let position = writer.compute("min_u32", &[position, last])?[0];
+        past(writer, base, position)
+    }
+
+    /// As `Spaced::has`.
+    pub fn has(&self, writer: &mut Writer, lane: u32) -> Result<Word> {
+        match (self.spacing, self.lanes) {
+            (&[_, first, step, last], Lanes::Spaced { inside, .. }) if lane >= inside => {
+                let position = writer.advance(first, Word::narrow(lane), step)?;
+                Ok(writer.compute("le_u32", &[position, last])?[0])
+            }
+            _ => Ok(Word::narrow(1)),
+        }
     }
 
     /// The row-major index of a lane of a line.
@@ -60,7 +87,7 @@ impl Thread<'_> {
         let (packet, stride) = match self.lanes {
             Lanes::Spaced { .. } => {
                 let lane = writer.compute("u32_u64", &[lane])?[0];
-                return self.spaced(writer, lane);
+                return self.spaced(writer, lane, Word::wide(0), Word::wide(1));
             }
             Lanes::Line { packet, packet_stride, .. } => (packet, Word::wide(packet_stride.into())),
             Lanes::Patch { columns, .. } => {
@@ -69,7 +96,7 @@ impl Thread<'_> {
                 (columns, writer.compute("wrapping_neg_u64", &back)?[0])
             }
         };
-        let bits = Word::Constant { bits: 32, value: packet.ilog2().into() };
+        let bits = Word::narrow(packet.ilog2());
         let packets = writer.compute("shr_u64", &[lane, bits])?[0];
         let across = writer.compute("and_u64", &[lane, Word::wide(i64::from(packet) - 1)])?[0];
         let start = writer.advance(self.first, packets, stride)?;
@@ -131,6 +158,11 @@ impl Thread<'_> {
         let (place, last) = (self.lanes.place(lane, is_flat), strides.len() - 1);
         let mut base = writer.argument(argument.into(), DType::U64)[0];
         let (counts, steps) = match is_flat {
+            true if matches!(self.lanes, Lanes::Spaced { .. }) => {
+                let size = in_bytes(writer, strides[last]);
+                base = self.spaced(writer, Word::narrow(place.anchor), base, size)?;
+                (SmallVec::new(), &[][..])
+            }
             true => ([self.anchor(writer, place)?][..].into(), &strides[last..]),
             false => (self.coordinates(writer, place)?, &strides[..]),
         };

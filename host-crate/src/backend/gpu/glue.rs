@@ -41,7 +41,10 @@ pub(super) fn paste(sink: Ptx, plan: &Plan, layout: &Layout, arguments: usize) -
                     spacing: &std::mem::take(&mut given),
                     ..start(layout.lanes, register)
                 };
-                results = formula(&mut writer, &thread, &plan.general)?;
+                match plan.general.reduces_rows() {
+                    true => whole_rows(&mut writer, &thread, &plan.general)?,
+                    false => results = formula(&mut writer, &thread, &plan.general)?,
+                }
             }
             Some(("attempt", register)) if results.is_empty() => {
                 let thread = start(layout.lanes, register);
@@ -91,6 +94,19 @@ pub(super) fn formula(
 fn attempt(writer: &mut Writer, thread: &Thread<'_>, part: &Part) -> Result<Word> {
     match part.shortened(|_| true) {
         Some(short) => repair::attempt(writer, thread, &short),
-        None => formula(writer, thread, part).map(|_| Word::Constant { bits: 32, value: 1 }),
+        None => formula(writer, thread, part).map(|_| Word::narrow(1)),
     }
+}
+
+/// A part that has only effects, and that reduces rows. Its repair cannot go a lane at a time.
+fn whole_rows(writer: &mut Writer, thread: &Thread<'_>, part: &Part) -> Result<()> {
+    let full = |writer: &mut Writer| {
+        // Sharing with the short form would keep its values in registers.
+        writer.forget();
+        let outputs = phases::outputs(part, &phases::values(writer, thread, part)?);
+        phases::effects(writer, thread, part, &outputs)
+    };
+    let Some(short) = part.shortened(|_| true) else { return full(writer) };
+    let is_done = repair::attempt(writer, thread, &short)?;
+    writer.unless(is_done, full)
 }

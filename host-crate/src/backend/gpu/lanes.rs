@@ -44,8 +44,8 @@ pub(super) enum Lanes {
     },
     /// Row by row, along the last two axes.
     Patch { rows: u32, columns: u32 },
-    /// Where a sink's `Spaced` says.
-    Spaced { count: u32 },
+    /// Where a sink's `Spaced` says. The first so many are sure to be `inside` their line.
+    Spaced { count: u32, inside: u32 },
 }
 
 /// A lane's element, as so many rows and columns from another that is `anchor` past the thread's
@@ -63,7 +63,7 @@ impl Lanes {
 
     pub fn count(self) -> u32 {
         match self {
-            Self::Line { count, .. } | Self::Spaced { count } => count,
+            Self::Line { count, .. } | Self::Spaced { count, .. } => count,
             Self::Patch { rows, columns } => rows * columns,
         }
     }

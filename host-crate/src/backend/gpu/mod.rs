@@ -67,8 +67,19 @@ impl SpacedSink {
         threads: u32,
         tiling: T,
     ) -> Result<Fusion<'job, T>> {
+        self.with_inside(job, threads, tiling, 0)
+    }
+
+    /// The same, where so many of each thread's lanes never pass the end of their line.
+    pub fn with_inside<'job, T>(
+        &self,
+        job: &'job Job,
+        threads: u32,
+        tiling: T,
+        inside: u32,
+    ) -> Result<Fusion<'job, T>> {
         let (lanes, anywhere) =
-            (lanes::Lanes::Spaced { count: self.lanes }, Starts { start: 0, step: 1 });
+            (lanes::Lanes::Spaced { count: self.lanes, inside }, Starts { start: 0, step: 1 });
         let (layout, arguments) = Layout::new(job, lanes, false, [anywhere; 2])?;
         Ok(Fusion { ptx: self.ptx, job, layout, arguments, tiling, threads })
     }
@@ -77,8 +88,8 @@ impl SpacedSink {
 impl Patched {
     pub fn with<'job>(&self, job: &'job Job) -> Result<Fusion<'job, Patches>> {
         let (layout, arguments) = Layout::new(job, self.lanes(), true, self.starts())?;
-        let (ptx, tiling) = (ptx!("store_patches"), self.patches);
-        Ok(Fusion { ptx, job, layout, arguments, tiling, threads: self.threads })
+        let ptx = if self.is_heavy { ptx!("store_heavy_patches") } else { ptx!("store_patches") };
+        Ok(Fusion { ptx, job, layout, arguments, tiling: self.patches, threads: self.threads })
     }
 }
 

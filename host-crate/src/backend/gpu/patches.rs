@@ -15,10 +15,14 @@ const MOST_LANES: u32 = 64;
 /// More blocks than this would only repeat the work of finding the border.
 const MOST_BORDER_BLOCKS: u64 = 4096;
 
+/// A longer formula gets more registers, and so fewer blocks run at once.
+const MOST_LIGHT_STEPS: usize = 48;
+
 /// A job as patches.
 pub(crate) struct Patched {
     pub(super) patches: Patches,
     pub(super) threads: u32,
+    pub(super) is_heavy: bool,
     pub blocks: u32,
 }
 
@@ -91,7 +95,8 @@ impl Patched {
         };
         patches.border_blocks =
             patches.border_len().div_ceil(threads.into()).min(MOST_BORDER_BLOCKS) as u32;
-        Some(Self { patches, threads, blocks: patches.border_blocks + tiles as u32 })
+        let is_heavy = job.plan.fastest().steps.len() > MOST_LIGHT_STEPS;
+        Some(Self { patches, threads, is_heavy, blocks: patches.border_blocks + tiles as u32 })
     }
 
     pub(super) fn lanes(&self) -> Lanes {

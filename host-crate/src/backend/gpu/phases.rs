@@ -1,10 +1,13 @@
 //! The phases of a part for a thread's lanes: its loads, its operations and its effects.
 
+use selp_kernels::kernels::rows;
+
 use super::addresses::{Packets, Thread};
 use super::lanes::Lanes;
 use super::writer::{Word, Words, Writer, constant};
 use crate::graph::operations::Op;
 use crate::plan::{Action, Part, Rounds, Step, StepId};
+use crate::value::Raw;
 use crate::{DType, Result};
 
 /// Lanes that go through the steps together: enough to overlap their latencies, and few enough
@@ -22,12 +25,54 @@ pub(super) type Values = Vec<Vec<Words>>;
 pub(super) fn values(writer: &mut Writer, thread: &Thread<'_>, part: &Part) -> Result<Values> {
     let mut values = load(writer, thread, part)?;
     let Some(rounds) = part.rounds() else {
-        compute(writer, thread, part, &mut values, |_| true)?;
+        // The steps come in phases, each after the reducers of rows that it needs.
+        let mut phases = Vec::with_capacity(part.steps.len());
+        for step in &part.steps {
+            let latest = step.operands().iter().map(|&operand| phases[operand]).max();
+            phases.push(latest.unwrap_or(0) + usize::from(step.reduces_row()));
+        }
+        for phase in 0..=phases.iter().copied().max().unwrap_or(0) {
+            for (id, step) in part
+                .steps
+                .iter()
+                .enumerate()
+                .filter(|&(id, step)| phases[id] == phase && step.reduces_row())
+            {
+                values[id] = reduce_row(writer, thread, part, step, &values)?;
+            }
+            compute(writer, thread, part, &mut values, |id| {
+                phases[id] == phase && !part.steps[id].reduces_row()
+            })?;
+        }
         return Ok(values);
     };
     compute(writer, thread, part, &mut values, |id| !rounds.is_inside[id])?;
     repeat(writer, thread, part, &rounds, &mut values)?;
     Ok(values)
+}
+
+/// The value of a step that reduces a row, which is the same in each lane.
+fn reduce_row(
+    writer: &mut Writer,
+    thread: &Thread<'_>,
+    part: &Part,
+    step: &Step,
+    values: &Values,
+) -> Result<Vec<Words>> {
+    let Action::Apply { operation, operands } = &step.action else {
+        unreachable!("it is an operation")
+    };
+    let (lanes, dtype) = (thread.lanes.count(), part.steps[operands[0]].dtype);
+    let (zero, mut words) = (constant(Raw::zero(dtype))[0], Vec::new());
+    for (lane, value) in (0..).zip(&values[operands[0]]) {
+        let has = thread.has(writer, lane)?;
+        words.extend(writer.compute(&format!("select_{dtype}"), &[has, value[0], zero])?);
+    }
+    let width = rows::LANES[usize::from(lanes > rows::LANES[0])];
+    words.resize(width as usize, zero);
+    let found =
+        writer.copy(&format!("warp_{}_{dtype}_x{width}", operation.op.row().name), &words)?;
+    Ok(vec![found; lanes as usize])
 }
 
 /// Whether a condition holds in every lane of the warp.

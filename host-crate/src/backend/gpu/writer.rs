@@ -20,6 +20,10 @@ impl Word {
         Self::Constant { bits: 64, value: value as u64 }
     }
 
+    pub fn narrow(value: u32) -> Self {
+        Self::Constant { bits: 32, value: value.into() }
+    }
+
     fn bits(self) -> u32 {
         let (Self::Register { bits, .. } | Self::Constant { bits, .. }) = self;
         bits
@@ -93,9 +97,14 @@ impl Writer {
     /// Starts the code for a marker, which may run without any that came before. Gives the index
     /// in its register.
     pub fn start(&mut self, register: &str) -> Word {
+        self.forget();
+        self.give(64, register)
+    }
+
+    /// Makes later code work out again what it needs.
+    pub fn forget(&mut self) {
         self.results.clear();
         self.arguments.clear();
-        self.give(64, register)
     }
 
     /// A word with the value of a sink's or a body's register.
@@ -154,7 +163,7 @@ impl Writer {
     ) -> Result<()> {
         let (start, end, known) =
             (self.label(), self.label(), (self.results.clone(), self.arguments.clone()));
-        let step = Word::Constant { bits: 32, value: step.into() };
+        let step = Word::narrow(step);
         self.line(format_args!("{start}:\n.pragma \"nounroll\";"));
         let is_short = self.compute("lt_u32", &[left, step])?[0];
         self.jump_if(is_short, &end);
@@ -192,15 +201,21 @@ impl Writer {
     /// Copies a body, in a scope of its own, and gives the words of its result.
     pub fn copy(&mut self, name: &str, operands: &[Word]) -> Result<Words> {
         let (mut untaken, mut result) = (operands.iter().copied(), Words::new());
-        for line in BODIES.get(name).ok_or_else(|| mismatch(name))?.lines() {
+        let body = BODIES.get(name).ok_or_else(|| mismatch(name))?;
+        // Only a warp's own bodies branch, and so may return before their last line.
+        let end = name.starts_with("warp_").then(|| self.label());
+        for line in body.lines() {
             match marker(line) {
                 Some(("give.b32", register)) => result.push(self.give(32, register)),
                 Some(("give.b64", register)) => result.push(self.give(64, register)),
                 Some((take, register)) => self.take(take, register, untaken.next())?,
-                None if line == "ret;" => {}
+                None if line == "ret;" => {
+                    end.iter().for_each(|end| self.line(format_args!("bra {end};")))
+                }
                 None => self.line(format_args!("{line}")),
             }
         }
+        end.iter().for_each(|end| self.line(format_args!("{end}:")));
         #[cfg(test)]
         self.trace.push((name.into(), operands.into(), result.clone()));
         untaken.next().map_or(Ok(result), |_| Err(mismatch(name)))

@@ -84,7 +84,10 @@ impl Tables {
 
     fn stage(&self, measure: Measure, term: &Term) -> Node {
         let present = Term { valid: all([&term.valid, &self.has_slot]), ..term.clone() }.validity();
-        let operands = [term.value.clone(), present].into_iter().chain(self.slots.iter().cloned());
+        let operands = [term.value.clone(), present]
+            .into_iter()
+            .chain(self.slots.iter().cloned())
+            .chain(self.slots.first().map(|_| term.validity()));
         Node::stage(Work::Reduce(measure, self.over.clone()), &self.shapes[0], operands)
     }
 
@@ -174,10 +177,10 @@ impl Tables {
     fn extreme(&self, term: &Term, merger: &Merger) -> State {
         let score = merger.score(&term.value.clone().into());
         let read = |words: Node| self.read(&self.greatest(term.with_value(words)), 0, DType::U64);
-        // A spare bit tells a score of 0 from none. Where there is no such bit, a second table does.
-        let has_spare = merger.keys.bits() <= 32;
-        let spare = Node::constant(if has_spare { 1u64 << 32 } else { 0 });
-        let best = read(score.cast(DType::U64).or(&spare));
+        // A spare bit tells an integer's score of 0 from none. Without such a bit, a second table does.
+        let has_spare = merger.keys.bits() <= 32 && !merger.is_real();
+        let words = score.cast(DType::U64);
+        let best = read(if has_spare { words.or(&Node::constant(1u64 << 32)) } else { words });
         let is_filled =
             is_positive(&if has_spare { best.clone() } else { read(Node::constant(1u64)) });
         vec![best.cast(score.dtype()), is_filled]

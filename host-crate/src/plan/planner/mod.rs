@@ -226,6 +226,12 @@ impl<'graph> Planner<'graph> {
                 };
                 match (read, self.domain.results.as_ref().and_then(|results| results.get(owner))) {
                     (&[step], _) => Next::Done(step),
+                    (_, Some(finished)) if finished.is_of_own_row && frame != 0 => {
+                        fail!(
+                            Argument,
+                            "a kernel that reduces its own rows cannot read those of others"
+                        )
+                    }
                     (_, Some(finished)) => Next::Read(&finished.outputs[nth], frame),
                     (_, None) => fail!(
                         Argument,

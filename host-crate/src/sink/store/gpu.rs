@@ -1,9 +1,12 @@
 //! Launching the kernel that writes arrays.
 
+use selp_kernels::device::WARP;
+use selp_kernels::kernels::formula::Lines;
+use selp_kernels::kernels::rows;
 use selp_kernels::kernels::store::{THREADS, blocks};
 
 use crate::Result;
-use crate::backend::gpu::{Arrangement, Patched, Sink, blocks_for};
+use crate::backend::gpu::{Arrangement, Fusion, Patched, Sink, SpacedSink, blocks_for};
 use crate::cuda::{Gpu, ptx};
 
 use crate::plan::{Cost, Job};
@@ -48,6 +51,25 @@ pub(super) fn store(gpu: &Gpu, job: &Job) -> Result<()> {
     let blocks = blocks_for(job, blocks(&fused.tiling, sink.threads))?;
     // SAFETY: the kernel takes no parameter of its own, and the grid is the one that it asks for.
     unsafe { fused.launch(blocks.max(1), 0, &()) }
+}
+
+fn by_rows<'job>(job: &'job Job, shape: &[usize]) -> Result<Fusion<'job, Lines>> {
+    let len = shape[shape.len() - 1] as u32;
+    let lines = Lines { outer: job.len as u64 / u64::from(len), len: len.into(), inner: 1 };
+    SpacedSink { ptx: ptx!("store_rows"), lanes: len.div_ceil(WARP) }.with_inside(
+        job,
+        rows::THREADS,
+        lines,
+        len / WARP,
+    )
+}
+
+/// Runs a job that reduces the rows of its `shape`.
+pub(crate) fn store_rows(gpu: &Gpu, job: &Job, shape: &[usize]) -> Result<()> {
+    let fused = by_rows(job, shape)?.assemble(gpu)?;
+    let blocks = blocks_for(job, fused.tiling.outer.div_ceil((rows::THREADS / WARP).into()))?;
+    // SAFETY: the kernel takes no parameter of its own, and the grid has a warp for each row.
+    unsafe { fused.launch(blocks, 0, &()) }
 }
 
 #[cfg(test)]
@@ -155,6 +177,31 @@ mod tests {
         let near = (0..9).map(|nth| cells.neighbor(&[nth / 3 - 1, nth % 3 - 1], Edge::Wrap));
         let near = near.reduce(|a, b| a + b).unwrap();
         assert!(loads(&sample("life", (near.eq(3) | near.eq(4) & cells.eq(1)).cast::<u8>())).0 > 0);
+    }
+
+    #[test]
+    fn fused_samples_of_rows_hold_their_reducers() {
+        for (name, len) in [("softmax", 1024), ("softmax_short", 100)] {
+            let [x, output] = [(); 2].map(|()| zeros::<f32>(&[8, len]));
+            let job = |formula: Expr<'_, f32>| {
+                crate::stage::job_by_rows(
+                    formula.domain().unwrap(),
+                    &[(formula.term.value.clone(), output.raw.strided())],
+                )
+            };
+            let greatest = x.over_axis(1).keepdims().max();
+            let powers = (&x - &greatest).exp();
+            let softmax = job(&powers / powers.over_axis(1).keepdims().sum()).unwrap();
+            // One copy for the short bodies, and one for the full.
+            assert_eq!(
+                loads(&super::by_rows(&softmax, x.shape()).unwrap().sample(name)).1,
+                2 * len.div_ceil(32)
+            );
+            assert!(
+                job(&x - greatest.flip(0)).is_none()
+                    && job(&x - x.over_axis(1).keepdims().std()).is_none()
+            );
+        }
     }
 
     #[test]

@@ -3,6 +3,8 @@
 #[cfg(feature = "cuda")]
 mod gpu;
 
+#[cfg(feature = "cuda")]
+pub(crate) use gpu::store_rows;
 use rayon::prelude::*;
 
 use crate::array::{Backend, Strided};

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use selp_kernels::kernels::tables::ranks::Ranking;
 use selp_kernels::kernels::tables::scatter::{LANES, Scattering};
-use selp_kernels::scalar::sums::{Fold, Key, Merge, Slices, quantile_position};
+use selp_kernels::scalar::sums::{Fold, Form, Key, Merge, Slices, quantile_position};
 
 use super::lines::{self, Visitor};
 use super::{Destination, Lines};
@@ -21,15 +21,16 @@ pub(super) unsafe fn scatter(job: &Job, own: Scattering) {
     // SAFETY: the caller's contract.
     unsafe {
         match (record.sum_len, record.squares_len) {
-            (0, _) => scatter_parts::<0>(job, own),
-            (_, 0) => scatter_parts::<1>(job, own),
-            _ => scatter_parts::<3>(job, own),
+            (0, _) => scatter_parts::<0, false>(job, own),
+            _ if own.form == Form::Whole => scatter_parts::<1, true>(job, own),
+            (_, 0) => scatter_parts::<1, false>(job, own),
+            _ => scatter_parts::<3, false>(job, own),
         }
     }
 }
 
 /// Each thread has a table of its own where memory allows, and else they share the result.
-unsafe fn scatter_parts<const PARTS: usize>(job: &Job, own: Scattering) {
+unsafe fn scatter_parts<const PARTS: usize, const IS_WHOLE: bool>(job: &Job, own: Scattering) {
     let (table, merge) = (own.table, if PARTS == 0 { own.table.record.merge } else { Merge::Add });
     // A launch on a GPU takes some strips. This takes the same share of the elements.
     let share = |strip: u64| u128::from(strip) * u128::from(own.rows.count * own.rows.width);
@@ -45,11 +46,13 @@ unsafe fn scatter_parts<const PARTS: usize>(job: &Job, own: Scattering) {
     let take = |private: &mut Vec<u64>, block: &Block<'_>| {
         let private = &mut private[..];
         for (&slot, &bits) in block.result(0).iter().zip(block.result(1)) {
-            own.for_each_part::<PARTS>(
+            own.for_each_part::<PARTS, IS_WHOLE>(
                 (slot, bits),
                 #[inline(always)]
                 |part, top, amounts| {
-                    for (nth, &amount) in (0..).zip(&amounts[..if part == 0 { 1 } else { 3 }]) {
+                    for (nth, &amount) in
+                        (0..).zip(&amounts[..if part == 0 { 1 } else { 3 - usize::from(IS_WHOLE) }])
+                    {
                         let entry = top.wrapping_sub(nth * table.slots);
                         match private.get_mut(entry as usize) {
                             Some(word) => *word = merge.of(*word, amount as u64),

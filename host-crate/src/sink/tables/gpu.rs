@@ -5,7 +5,7 @@ use selp_kernels::kernels::tables::fold::{self, Folding, Tiles};
 use selp_kernels::kernels::tables::ranks::{self, Ranking};
 use selp_kernels::kernels::tables::scatter::{self, Scattering};
 use selp_kernels::kernels::tables::{self, Table};
-use selp_kernels::scalar::sums::Statistics;
+use selp_kernels::scalar::sums::{Form, Statistics};
 
 use super::{CompiledFold, CompiledItems, Destination, Lines};
 use crate::Result;
@@ -22,7 +22,11 @@ const TILES_EACH: u32 = 24;
 /// Copies of a table beyond the first may fill this much, which leaves room for two blocks.
 const MOST_COPY_BYTES: u32 = 96 << 10;
 
-const SCATTERS: [Ptx; 3] = [ptx!("scatter_words"), ptx!("scatter_sums"), ptx!("scatter_squares")];
+/// Shared memory takes a part of a larger table only if that is one slot in so many, or more.
+const LEAST_SHARE: u32 = 8;
+
+const SCATTERS: [Ptx; 4] =
+    [ptx!("scatter_words"), ptx!("scatter_sums"), ptx!("scatter_squares"), ptx!("scatter_wholes")];
 const RANKS: [Ptx; 2] = [ptx!("ranks_u32"), ptx!("ranks_u64")];
 
 pub(super) const fn fold_sinks([long, short]: [Ptx; 2]) -> [SpacedSink; 2] {
@@ -54,19 +58,23 @@ pub(super) unsafe fn run_items<I: CompiledItems>(gpu: &Gpu, items: I) -> Result<
 pub(super) unsafe fn scatter(gpu: &Gpu, job: &Job, mut own: Scattering) -> Result<()> {
     let (record, limits, strips) =
         (own.table.record, &gpu.queue.limits, own.strips[1] - own.strips[0]);
-    let sink = scatter_sink(
-        SCATTERS[usize::from(record.sum_len > 0) + usize::from(record.squares_len > 0)],
-    );
+    let kind = usize::from(record.sum_len > 0) + usize::from(record.squares_len > 0);
+    let sink = scatter_sink(SCATTERS[if own.form == Form::Whole { 3 } else { kind }]);
     // A block's elements must repay the clearing of its copies.
-    let repaid = 8 * strips * u64::from(sink.lanes) / u64::from(limits.multiprocessors);
-    let fits = |copies: &u32| {
-        let most =
-            if *copies == 1 { u32::MAX } else { MOST_COPY_BYTES }.min(limits.shared_per_block);
-        8 * u64::from(own.table.entries()) * u64::from(*copies) <= repaid.min(most.into())
+    let repaid = strips * u64::from(sink.lanes) / u64::from(limits.multiprocessors);
+    let (room, entries) =
+        (repaid.min((limits.shared_per_block / 8).into()) as u32, own.table.entries());
+    own.copies = 1 << (room.min(MOST_COPY_BYTES / 8) / entries.max(1)).clamp(1, WARP).ilog2();
+    own.copied = if entries <= room {
+        [0, entries]
+    } else {
+        // The digit that the greatest terms fill is the one that most terms add to.
+        let end =
+            own.table.entry(0, record.digits()[0].end.saturating_sub(1).min(record.words()).max(1));
+        let len = if own.table.slots / LEAST_SHARE <= room { room.min(end) } else { 0 };
+        [end - len, len]
     };
-    own.copies = (0..=WARP.ilog2()).map(|bits| 1 << bits).rfind(fits).unwrap_or(0);
-    let (fused, shared_bytes) =
-        (sink.with(job)?.assemble(gpu)?, own.copies * own.table.entries() * 8);
+    let (fused, shared_bytes) = (sink.with(job)?.assemble(gpu)?, own.copies * own.copied[1] * 8);
     let blocks = fused
         .kernel
         .resident_blocks(sink.threads, shared_bytes)?

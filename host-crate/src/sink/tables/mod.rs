@@ -142,7 +142,8 @@ impl Records {
                 strips,
                 table,
                 first_slot,
-                copies: 0,
+                copied: [0; 2],
+                copies: 1,
                 form,
                 weight: counts.into(),
             };

@@ -1,7 +1,7 @@
 //! The sink that merges each element into the record of whichever slot it names.
 //!
 //! A thread first merges a run of elements for the same words in registers. Then it adds them to
-//! the block's copies of the table, if those fit shared memory, and else to the table itself.
+//! the block's copies of the table in shared memory, or to the table itself where those lack them.
 
 use super::Table;
 use crate::block::digits::SharedRecords;
@@ -22,12 +22,14 @@ pub const LANES: usize = 8;
 #[repr(C)]
 pub struct Scattering {
     pub rows: Rows,
-    /// The strips of those rows that this launch takes: from the first, and up to the second.
+    /// The strips of those rows that this launch takes, under 2³¹: from the first, up to the second.
     pub strips: [u64; 2],
     pub table: Table,
     /// The slot that is the table's first.
     pub first_slot: u32,
-    /// The copies of the table in shared memory: a power of two up to 32, or 0.
+    /// The first entry that shared memory has copies of, and the number of such entries.
+    pub copied: [u32; 2],
+    /// The copies of each: a power of two up to 32.
     pub copies: u32,
     pub form: Form,
     /// What each term adds to the head of a record with sums: 1, or 0 if nothing needs the count.
@@ -37,9 +39,9 @@ pub struct Scattering {
 impl Scattering {
     /// Visits what an element adds to the table: the number of a part, an entry, and the amounts
     /// for that word and the two before it. Records have `PARTS` beside the head: none, one for the
-    /// sum, or three with the squares.
+    /// sum, or three with the squares. `IS_WHOLE` says whether the form is [`Form::Whole`].
     #[inline(always)]
-    pub fn for_each_part<const PARTS: usize>(
+    pub fn for_each_part<const PARTS: usize, const IS_WHOLE: bool>(
         &self,
         (slot, bits): (u32, u64),
         mut visit: impl FnMut(usize, u32, [i64; 3]),
@@ -51,7 +53,11 @@ impl Scattering {
         if PARTS == 0 || self.weight != 0 {
             visit(0, slot, [if PARTS == 0 { bits as i64 } else { 1 }, 0, 0]);
         }
-        let parts = self.table.record.amounts(self.form, bits);
+        let parts = if IS_WHOLE {
+            [Amounts::of_whole(bits as i64); 3]
+        } else {
+            self.table.record.amounts(self.form, bits)
+        };
         unroll::<PARTS>(
             #[inline(always)]
             |nth| {
@@ -66,15 +72,15 @@ impl Scattering {
 /// All threads of the grid call this. `formula` has `len` elements, the rows among them, and is
 /// tiled in blocks of [`LANES`]. Shared memory has room for the copies, and the table for the terms.
 #[inline(always)]
-pub unsafe fn scatter<const PARTS: usize>(
+pub unsafe fn scatter<const PARTS: usize, const IS_WHOLE: bool>(
     len: u64,
     formula: impl Formula<(u32, u64)>,
     job: Scattering,
 ) {
-    let Scattering { table, copies, .. } = job;
+    let Scattering { table, copied: [first_copied, copied], copies, .. } = job;
     let merge = if PARTS == 0 { table.record.merge } else { Merge::Add };
     let shared = SharedRecords::new(Shared::start(), merge, copies);
-    let own = shared.nth(lane_index() & copies.wrapping_sub(1));
+    let own = shared.nth(lane_index() & (copies - 1));
     // SAFETY: the caller's contract. Barriers part clearing, adding and reading.
     unsafe {
         let flush = |part: usize, (top, amounts): (u32, [i64; 3])| {
@@ -83,29 +89,27 @@ pub unsafe fn scatter<const PARTS: usize>(
                 |nth| {
                     let (entry, word) =
                         (top.wrapping_sub(nth as u32 * table.slots), amounts[nth] as u64);
-                    if (part > 0 || nth == 0) && word != 0 && entry < table.entries() {
-                        if copies > 0 {
-                            own.merge(entry, word)
-                        } else {
-                            table.merge(merge, entry, word)
+                    if (part > 0 || nth == 0) && !(IS_WHOLE && nth == 2) && word != 0 {
+                        match entry.wrapping_sub(first_copied) {
+                            place if place < copied => own.merge(place, word),
+                            _ => table.merge(merge, entry, word),
                         }
                     }
                 },
             );
         };
-        shared.clear(table.entries());
+        shared.clear(copied);
         sync_block();
 
         let mut runs = [(0, [0; 3]); 4];
-        let threads = u64::from(THREADS);
-        let mut strip =
-            job.strips[0] + u64::from(block_index()) * threads + u64::from(thread_index());
-        while strip < job.strips[1] {
-            let values: [_; LANES] = job.rows.strip(&formula, len, strip, (NO_SLOT, 0));
+        let mut strip = block_index() * THREADS + thread_index();
+        while strip < (job.strips[1] - job.strips[0]) as u32 {
+            let values: [_; LANES] =
+                job.rows.strip(&formula, len, job.strips[0] + u64::from(strip), (NO_SLOT, 0));
             unroll::<LANES>(
                 #[inline(always)]
                 |lane| {
-                    job.for_each_part::<PARTS>(
+                    job.for_each_part::<PARTS, IS_WHOLE>(
                         values[lane],
                         #[inline(always)]
                         |part, top, amounts| {
@@ -121,7 +125,7 @@ pub unsafe fn scatter<const PARTS: usize>(
                     );
                 },
             );
-            strip += u64::from(grid_size()) * threads;
+            strip += grid_size() * THREADS;
         }
         unroll::<4>(
             #[inline(always)]
@@ -133,10 +137,10 @@ pub unsafe fn scatter<const PARTS: usize>(
         );
 
         sync_block();
-        spread(if copies > 0 { table.entries() } else { 0 }, THREADS, |entry| {
-            let word = shared.total(entry, 1, copies);
+        spread(copied, THREADS, |place| {
+            let word = shared.total(place, 1, copies);
             if word != 0 {
-                table.merge(merge, entry, word);
+                table.merge(merge, first_copied + place, word);
             }
         });
     }
@@ -146,18 +150,19 @@ for_ptx_build! {
     use crate::kernels::{formula::Tiling, pasted::Pasted};
 
     macro_rules! entry_points {
-        ($($name:literal: $parts:literal, $blocks:literal;)*) => {$(
+        ($($name:literal: $parts:literal, $is_whole:literal, $blocks:literal;)*) => {$(
             crate::device::entry::entry_point!(
                 $name,
                 threads = THREADS,
                 blocks = $blocks,
-                |tiling: Tiling, job: Scattering| scatter::<$parts>(tiling.len, Pasted, job)
+                |tiling: Tiling, job: Scattering| scatter::<$parts, $is_whole>(tiling.len, Pasted, job)
             );
         )*};
     }
     entry_points! {
-        "scatter_words": 0, 2;
-        "scatter_sums": 1, 2;
-        "scatter_squares": 3, 1;
+        "scatter_words": 0, false, 2;
+        "scatter_wholes": 1, true, 2;
+        "scatter_sums": 1, false, 1;
+        "scatter_squares": 3, false, 1;
     }
 }

@@ -17,6 +17,7 @@ mod samples;
 mod total;
 
 pub use super::exact_sum::{ExactSum, SumAndSquares};
+pub(crate) use digits::Term;
 pub use digits::{AllDigits, Digits};
 pub use extremes::{Extremes, Key, from_order_key, order_key};
 pub use few::{add_to_odd, adds_exactly, between, likely, quantile_position, sum_error};

@@ -46,6 +46,14 @@ pub enum Form {
     Signed,
     /// A `u64`.
     Unsigned,
+    /// An `i64` of the record's own unit, which costs the least. Its ends stand for the infinities.
+    /// The record has no squares.
+    Whole,
+}
+
+impl Form {
+    /// The [`Whole`](Self::Whole) that stands for NaN.
+    pub const NAN: i64 = i64::MIN + 1;
 }
 
 /// Which words a record has.
@@ -86,6 +94,21 @@ pub struct Amounts {
 }
 
 impl Amounts {
+    /// Those of a [`Form::Whole`].
+    #[inline(always)]
+    pub fn of_whole(whole: i64) -> Self {
+        if whole.wrapping_sub(i64::MAX) as u64 <= 2 {
+            return Self::of_infinite(whole != i64::MIN, whole != i64::MAX);
+        }
+        Self { top: FIRST_DIGIT + 1, amounts: [whole >> DIGIT_BITS, (whole as u32).into(), 0] }
+    }
+
+    /// NaN counts as both infinities.
+    #[inline(always)]
+    fn of_infinite(plus: bool, minus: bool) -> Self {
+        Self { top: INFINITIES, amounts: [minus.into(), plus.into(), 0] }
+    }
+
     /// `magnitude * 2^position`, for digits that start at the word `first`. `sign` is 0 or -1.
     #[inline(always)]
     fn of(magnitude: u64, sign: i64, position: i32, first: u32) -> Self {
@@ -191,8 +214,7 @@ impl Record {
 
         let mut sum = Amounts::of(magnitude, sign, position, FIRST_DIGIT);
         if !is_finite {
-            let counts = [(real != f64::INFINITY).into(), (real != f64::NEG_INFINITY).into(), 0];
-            sum = Amounts { top: INFINITIES, amounts: counts };
+            sum = Amounts::of_infinite(real != f64::NEG_INFINITY, real != f64::INFINITY);
         }
         let (magnitude, squares) = (select(is_finite, magnitude, 0), self.digits()[1].start);
         let high = Amounts::of(mul_high(magnitude, magnitude), 0, 2 * position + 64, squares);
