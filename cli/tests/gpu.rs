@@ -129,7 +129,7 @@ fn groups_windows_and_selections_in_many_pieces() {
             "eval -i a=a.npy -e compress(a,a>mean(a)) -o kept.npy --device {device}"
         ));
         let groups = folder.run(&format!(
-            "stats a.npy --by i64(floor(x*9))*99999999 --quantiles 0.3 --device {device}"
+            "stats a.npy --by i64(floor(x*9))<<40 --quantiles 0.3 --device {device}"
         ));
         (folder.read("kept.npy"), groups.stdout)
     });

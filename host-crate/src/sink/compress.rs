@@ -171,7 +171,7 @@ mod on_gpu {
             // SAFETY: the arrays have this room, and the chain is new.
             unsafe {
                 fused.launch(
-                    tiles,
+                    fused.kernel.resident_blocks(THREADS, SHARED_BYTES)?.min(tiles),
                     SHARED_BYTES,
                     &Keeping { columns, room: room as u64, chain: count + 8, count },
                 )?

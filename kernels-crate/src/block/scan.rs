@@ -144,11 +144,18 @@ impl TileChain {
         // SAFETY: the caller's contract. The barrier parts the write from the reads.
         unsafe {
             if thread_index() == 0 {
-                scratch.write(atomic_fetch_add(self.words, 1) as u32);
+                scratch.write(self.next());
             }
             sync_block();
             scratch.read()
         }
+    }
+
+    /// [`claim`](Self::claim) for the calling thread alone.
+    #[inline(always)]
+    pub(crate) unsafe fn next(self) -> u32 {
+        // SAFETY: as for `claim`.
+        unsafe { atomic_fetch_add(self.words, 1) as u32 }
     }
 
     /// Tells later tiles this tile's total. It does not wait.

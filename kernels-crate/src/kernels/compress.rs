@@ -1,18 +1,24 @@
 //! The sink that keeps the elements where a condition holds, in order and in one pass.
 //!
-//! A block takes a tile, and learns from the tiles before it where its own elements go. Each warp
-//! takes consecutive elements, 32 at a time, so those that it keeps are stored side by side.
+//! A block takes one tile after another, and learns from the earlier tiles where its elements go.
+//! It asks only once it has read its next tile, when the answer is there. Until then each warp holds
+//! what it keeps in shared memory, side by side.
 
 use super::formula::{Spaced, SpacedFormula};
 use crate::block::scan::{TileChain, scan_block};
-use crate::device::{Shared, WARP, ballot, lane_index, shuffle, store, thread_index, unroll};
+use crate::device::words::shift_left;
+use crate::device::{
+    Shared, WARP, ballot, lane_index, shuffle, store, sync_block, sync_warp, thread_index, unroll,
+};
 
 /// Threads in a block.
 pub const THREADS: u32 = 256;
 /// The most words that a kernel keeps of each element.
 pub const MOST_WORDS: usize = 8;
-/// A block's tile number, the sum before it, and a total for each warp.
-pub const SHARED_BYTES: u32 = 16 + 4 * THREADS / WARP;
+/// A block's next tile, the sum before a tile, and a total for each warp.
+const SCRATCH_BYTES: u32 = 16 + 4 * THREADS / WARP;
+/// Those, and the words of a tile.
+pub const SHARED_BYTES: u32 = SCRATCH_BYTES + 4 * 32 * THREADS;
 
 /// The elements in the tile of the kernel for so many words, of which a thread holds 32 in all.
 pub const fn tile_len(words: usize) -> u64 {
@@ -54,9 +60,19 @@ pub struct Keeping {
     pub count: u64,
 }
 
+/// What a warp has kept of a tile.
+#[derive(Clone, Copy)]
+struct Held {
+    tile: u32,
+    /// The elements that the block keeps, those of its earlier warps, and the warp's own.
+    total: u32,
+    before: u32,
+    len: u32,
+}
+
 /// # Safety
-/// `formula` has `len` elements, and the grid a block for each tile of them. `LANES` times `WORDS`
-/// is 32. Shared memory has [`SHARED_BYTES`], and `job` is as its fields say.
+/// `formula` has `len` elements, in fewer than 2³¹ tiles. `LANES` times `WORDS` is 32. Shared memory
+/// has [`SHARED_BYTES`], and `job` is as its fields say.
 #[inline(always)]
 pub unsafe fn compress<const WORDS: usize, const LANES: usize>(
     len: u64,
@@ -64,45 +80,68 @@ pub unsafe fn compress<const WORDS: usize, const LANES: usize>(
     job: Keeping,
 ) {
     let (chain, scratch) = (TileChain::new(job.chain as *mut u64), Shared::<u64>::start());
-    // SAFETY: the caller's contract. All threads get everywhere, and each use has its own scratch.
+    let (tiles, warp) = (len.div_ceil(tile_len(WORDS)) as u32, thread_index() / WARP);
+    let words = scratch.cast::<u32>().offset(SCRATCH_BYTES / 4 + warp * WARP * 32);
+    let word = |nth: usize, place: u32| words.offset((nth * LANES) as u32 * WARP + place);
+    // SAFETY: the caller's contract, and all threads get everywhere. `sum_before` has a barrier.
+    let write = |held: Held| unsafe {
+        let before = chain.sum_before(held.tile, held.total.into(), scratch.offset(1));
+        if thread_index() == 0 && held.tile + 1 == tiles {
+            store(job.count as *mut u64, before + u64::from(held.total));
+        }
+        let (first, mut place) = (before + u64::from(held.before), lane_index());
+        while place < held.len && first + u64::from(held.len) <= job.room {
+            unroll::<WORDS>(|nth| {
+                job.columns[nth].put(first + u64::from(place), word(nth, place).read())
+            });
+            place += WARP;
+        }
+    };
+    // SAFETY: as above. The barriers of the scan and of `write` part the uses of each scratch.
     unsafe {
-        let tile = chain.claim(scratch.cast());
-        let base = u64::from(tile) * tile_len(WORDS);
-        let first = thread_index() / WARP * WARP * LANES as u32 + lane_index();
-        let last = (len - base).min(tile_len(WORDS)) as u32 - 1;
-        let spaced = Spaced { base, stride: 1, first, step: WARP, last };
-        let lanes: [_; LANES] = formula.spaced(spaced);
-        let mut kept = 0u32;
-        unroll::<LANES>(|lane| kept |= u32::from(lanes[lane].0) << lane);
-        // The lanes that are inside are the first ones.
-        let inside = (last + WARP).saturating_sub(first) / WARP;
-        kept &= !crate::device::words::shift_left(u32::MAX, inside);
+        let (mut tile, mut held) = (chain.claim(scratch.cast()), None);
+        while tile < tiles {
+            let (base, first) =
+                (u64::from(tile) * tile_len(WORDS), warp * WARP * LANES as u32 + lane_index());
+            let last = (len - base).min(tile_len(WORDS)) as u32 - 1;
+            let lanes: [_; LANES] =
+                formula.spaced(Spaced { base, stride: 1, first, step: WARP, last });
+            let mut kept = 0u32;
+            unroll::<LANES>(|lane| kept |= u32::from(lanes[lane].0) << lane);
+            // The lanes that are inside are the first ones.
+            kept &= !shift_left(u32::MAX, (last + WARP).saturating_sub(first) / WARP);
+            let prefix = scan_block(kept.count_ones(), scratch.offset(2).cast());
+            chain.publish(tile, prefix.total.into());
 
-        let prefix = scan_block(kept.count_ones(), scratch.offset(2).cast());
-        chain.publish(tile, prefix.total.into());
-        let before = chain.sum_before(tile, prefix.total.into(), scratch.offset(1));
-        if thread_index() == 0 && base + u64::from(last) + 1 == len {
-            store(job.count as *mut u64, before + u64::from(prefix.total));
+            // The second warp claims while the first looks back.
+            if thread_index() == WARP {
+                scratch.cast().write(chain.next());
+            }
+            match held {
+                Some(held) => write(held),
+                None => sync_block(),
+            }
+            sync_warp();
+            let (mut len, lower) = (0, (1 << lane_index()) - 1);
+            unroll::<LANES>(
+                #[inline(always)]
+                |lane| {
+                    let is_kept = kept & 1 << lane != 0;
+                    let keepers = ballot(is_kept);
+                    let place = len + (keepers & lower).count_ones();
+                    if is_kept {
+                        unroll::<WORDS>(|nth| word(nth, place).write(lanes[lane].1[nth]));
+                    }
+                    len += keepers.count_ones();
+                },
+            );
+            held = Some(Held { tile, total: prefix.total, before: shuffle(prefix.before, 0), len });
+            tile = scratch.cast().read();
         }
-        if before + u64::from(shuffle(prefix.before + kept.count_ones(), WARP - 1)) > job.room {
-            return;
+        if let Some(held) = held {
+            sync_block();
+            write(held);
         }
-        let columns = job
-            .columns
-            .map(|own| Column { address: own.address + before * u64::from(own.size), ..own });
-        let (mut next, lower) = (shuffle(prefix.before, 0), (1 << lane_index()) - 1);
-        unroll::<LANES>(
-            #[inline(always)]
-            |lane| {
-                let is_kept = kept >> lane & 1 == 1;
-                let keepers = ballot(is_kept);
-                let position = u64::from(next + (keepers & lower).count_ones());
-                if is_kept {
-                    unroll::<WORDS>(|nth| columns[nth].put(position, lanes[lane].1[nth]));
-                }
-                next += keepers.count_ones();
-            },
-        );
     }
 }
 
