@@ -9,6 +9,7 @@ mod histogram;
 mod inputs;
 mod math;
 mod nbody;
+mod pairs;
 mod peers;
 mod reducers;
 mod stream;
@@ -33,6 +34,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("sums", sums::run),
     ("reducers", reducers::run),
     ("algorithms", algorithms::run),
+    ("pairs", pairs::run),
     ("nbody", nbody::run),
     ("text", text::run),
     ("stream", stream::run),

@@ -268,6 +268,12 @@ public:
         return length;
     }
 
+    /// Writes a reducer of each target's terms, for a rule over pairs.
+    void pairs(const formula &rule, const tensor &output, std::uint32_t reducer = SELP_PAIRS_SUM) const {
+        const DLTensor raw = output.output(place_);
+        rule.pass_to(place_, [&](auto it) { return selp_pairs(get(), it, reducer, &raw); });
+    }
+
     /// Writes the potentials.
     void potential(const tensor &positions, const tensor &masses, const tensor &output,
                    selp_gravity_options options = {}) const {

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use selp::interop::Borrowed;
-use selp::{Expr, Formula, Layers};
+use selp::{Bindings, Expr, Formula, Layers, Program};
 
 use crate::device::selp_device;
 use crate::number::selp_number;
@@ -78,6 +78,11 @@ impl selp_formula {
     }
 
     pub unsafe fn layers(&self, device: &selp_device) -> Outcome<Layers<'static>> {
+        let (program, bindings) = unsafe { self.bindings(device)? };
+        Ok(program.bind(&bindings)?)
+    }
+
+    pub unsafe fn bindings(&self, device: &selp_device) -> Outcome<(&Program, Bindings<'static>)> {
         let program = unsafe { reference(self.program, "program")? };
         let mut bindings = program.settings.clone();
         for (nth, input) in unsafe { self.inputs()? }.iter().enumerate() {
@@ -98,7 +103,7 @@ impl selp_formula {
                 })
             })?;
         }
-        Ok(program.parsed.bind(&bindings)?)
+        Ok((&program.parsed, bindings))
     }
 
     pub unsafe fn values(&self, device: &selp_device) -> Outcome<Expr<'static>> {

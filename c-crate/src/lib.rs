@@ -12,6 +12,7 @@ mod formula;
 mod gravity;
 mod histogram;
 mod number;
+mod pairs;
 mod pointers;
 mod program;
 mod statistics;

@@ -134,6 +134,20 @@ static void gravity_reads_bodies_of_four_numbers(void) {
     REFUSED(selp_potential(cpu, &positions, NULL, NULL, &masses), ARGUMENT, "`masses` is null");
 }
 
+static void a_rule_over_pairs_finds_each_nearest_point(void) {
+    float x[] = {0, 2, 5}, sums[3];
+    int16_t nearest[3];
+    selp_program *program;
+    OK(selp_program_new("i == j ? nodata : abs(x_i - x_j)", NULL, &program));
+    const selp_formula rule = {program, &ARRAY("x", &TENSOR(x, F32, 3)), 1};
+    OK(selp_pairs(cpu, &rule, SELP_PAIRS_SUM, &TENSOR(sums, F32, 3)));
+    OK(selp_pairs(cpu, &rule, SELP_PAIRS_ARGMIN, &TENSOR(nearest, I16, 3)));
+    EXPECT(sums[0] == 7 && sums[2] == 8 && nearest[0] == 1 && nearest[1] == 0 && nearest[2] == 1);
+    REFUSED(selp_pairs(cpu, &rule, 6, &TENSOR(sums, F32, 3)), ARGUMENT, "`reducer`");
+    REFUSED(selp_pairs(cpu, &rule, SELP_PAIRS_SUM, &TENSOR(sums, F32, 2)), SHAPE, "`output`");
+    selp_program_free(program);
+}
+
 static void nonsense_in_a_tensor_is_refused_and_writes_nothing(void) {
     float x[] = {1, 2}, y[] = {7, 7};
     const DLTensor good = TENSOR(x, F32, 2), output = TENSOR(y, F32, 2);
@@ -202,6 +216,7 @@ int main(void) {
     a_histogram_counts_a_region_of_channels();
     text_says_how_much_room_it_needs();
     gravity_reads_bodies_of_four_numbers();
+    a_rule_over_pairs_finds_each_nearest_point();
     nonsense_in_a_tensor_is_refused_and_writes_nothing();
     other_nonsense_is_refused();
     selp_device_free(cpu);

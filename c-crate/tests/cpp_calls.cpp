@@ -47,6 +47,9 @@ int main() {
     cpu.synchronize();
     EXPECT(std::abs(potentials[0] + 0.5f) < 1e-6f && std::abs(pulls[4] + 0.25f) < 1e-6f);
 
+    cpu.pairs(selp::program("m_j + i")({{"m", {masses, 2}}}), {potentials, 2});
+    EXPECT(potentials[0] == 2 && potentials[1] == 4);
+
     std::complex<double> z{3, 4};
     const DLTensor foreign{&z, {kDLCPU, 0}, 0, {kDLComplex, 128, 1}, nullptr, nullptr, 0};
     cpu.eval(selp::program("z * z")({{"z", foreign}}), {&z, 1});

@@ -25,7 +25,7 @@
 //! | reducers inside formulas, loops and selection | [`reduce::Scopes`], [`repeat`], [`Selection`] |
 //! | a formula that is known only at run time | [`Program`] |
 //! | other results of a formula | [`reduce`], [`histogram`], [`text`] |
-//! | sums over all pairs of bodies | [`nbody`] |
+//! | any rule over all pairs of points, and gravity | [`pairs`], [`nbody`] |
 //! | the same functions on single values | [`scalar`] |
 //!
 //! # Errors
@@ -72,7 +72,7 @@ mod language;
 pub mod stream;
 
 pub use activity::Activity;
-pub use algorithms::{histogram, nbody, reduce, text};
+pub use algorithms::{histogram, nbody, pairs, reduce, text};
 pub use array::{Array, Device, Elements, View, ViewMut};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Carried, Selection, lookup, repeat, repeat_until, select, stack};

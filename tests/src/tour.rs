@@ -21,7 +21,7 @@ macro_rules! for_each_stop {
         $callback!(
             formulas shapes streams sums extremes moments quantiles
             histograms large_histograms weights
-folds tables ranks running_sums selections loops
+folds tables ranks running_sums selections loops pairs
 csv bulk_csv text_slots
             few_bodies potential_f32 potential_f64 acceleration_f32 acceleration_f64
         );
@@ -327,4 +327,24 @@ mutual! {
     potential_f64: f64, 1, 512;
     acceleration_f32: f32, 3, 1024;
     acceleration_f64: f64, 3, 768;
+}
+
+/// Whole terms, whose sums are exact in any order. A GPU also takes enough points to share work.
+pub fn pairs(device: &Device, found: &mut Found) -> Result<()> {
+    fn run<T: selp::Real>(device: &Device, found: &mut Found, len: i64) -> Result<()> {
+        use selp::pairs::{Pairs, source, target};
+        let x = (device.arange(0, len, 1) % 7).cast::<T>().eval()?;
+        let gap = (target(&x) - source(&x)).abs().min(T::from_f64(3.0)) * T::from_f64(2.0);
+        let sums = [Pairs::new(&gap).sum()?, Pairs::new(selp::stack([&gap, &gap])).sum()?];
+        let nearest = Pairs::new(&gap).argmax()?;
+        if len < 1000 {
+            found.note((sums[0].download()?, sums[1].download()?, nearest.download()?));
+        }
+        Ok(())
+    }
+    for len in [300, 32 * 1024 + 9].into_iter().take(1 + usize::from(device.is_gpu())) {
+        run::<f32>(device, found, len)?;
+        run::<f64>(device, found, len / 2)?;
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ mod hist;
 #[cfg(test)]
 mod listing;
 mod nbody;
+mod pairs;
 mod stats;
 mod text;
 
@@ -47,6 +48,7 @@ enum Command {
     Hist(hist::Arguments),
     Stats(stats::Arguments),
     Text(text::Arguments),
+    Pairs(pairs::Arguments),
     Nbody(nbody::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
@@ -61,6 +63,7 @@ impl CommandLine {
             Command::Hist(arguments) => hist::run(arguments, device),
             Command::Stats(arguments) => stats::run(arguments, device),
             Command::Text(arguments) => text::run(arguments, device),
+            Command::Pairs(arguments) => pairs::run(arguments, device),
             Command::Nbody(arguments) => nbody::run(arguments, device),
             Command::Demo(arguments) => demo::run(arguments, device),
             Command::Devices(_) => devices::run(device),

@@ -11,9 +11,9 @@ use selp::{DType, Precision, Real};
 use crate::arguments::{Nodata, precision_parser};
 use crate::device::DeviceChoice;
 use crate::formats::table::Header;
-use crate::formats::{self, Format, Layer, Number, ReadOptions};
+use crate::formats::{self, Format, Number, ReadOptions};
 use crate::report::Progress;
-use crate::staging::StagedFile;
+use crate::writers::WholeOutput;
 
 const COLUMNS: [&str; 4] = ["x", "y", "z", "mass"];
 /// With fewer bodies, the CPU has finished before a GPU has started.
@@ -68,11 +68,7 @@ fn parse_softening(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
-    let format = Format::of(&arguments.output)?;
-    ensure!(format != Format::Png, "a picture cannot hold the results: write .npy, .csv or .tsv");
-    // Before the long work, so that an output that cannot be written wastes none.
-    let staged = StagedFile::create(&arguments.output)?;
-
+    let output = WholeOutput::create(&arguments.output)?;
     let mut bodies = Bodies::read(&arguments.bodies, arguments.header)?;
     if let Some(Nodata(nodata)) = arguments.input_nodata {
         bodies.nodata = nodata;
@@ -84,21 +80,11 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     };
     let results = results.with_context(|| format!("cannot sum {}", arguments.bodies.display()))?;
 
-    let mut bytes = vec![0; results.len() * results.dtype().size()];
-    results.download_bytes(&mut bytes)?;
     let name = match arguments.quantity {
         Quantity::Potential => "potential",
         Quantity::Acceleration => "acceleration",
     };
-    let (dtype, shape) = (results.dtype(), results.shape());
-    let write = || {
-        let layer = Layer { name, dtype, shape, nodata: None, georeference: None };
-        let mut writer = crate::writers::create(format, staged.handle()?, &layer)?;
-        writer.write(0, &bytes)?;
-        writer.finish()
-    };
-    write().with_context(|| format!("cannot write {}", arguments.output.display()))?;
-    crate::sidecars::commit(vec![(staged, None)])
+    output.write(name, &results)
 }
 
 fn sum<T: Real>(

@@ -26,9 +26,19 @@ pub struct Job {
     pub pieces: Pieces,
 }
 
+/// What a program runs on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Work {
+    /// The elements of its inputs, which share a grid.
+    Elements,
+    /// The pairs of their elements. The program is checked only once those are read.
+    Pairs,
+}
+
 impl Job {
     /// Opens all that `arguments` name, after `channels`: bands of `files` that are open already.
     pub(super) fn open(
+        kind: Work,
         arguments: &ProgramArguments,
         program: Program,
         (mut files, mut inputs): (Files, Vec<Input>),
@@ -43,17 +53,22 @@ impl Job {
             inputs.push(files.input(name, &selection.path, selection.band, &options)?);
         }
         override_nodata(&mut inputs, &arguments.input_nodata)?;
-        let grid = Grid::of(&inputs, &files)?;
+        let grid = Grid::of(if kind == Work::Pairs { &[] } else { &inputs }, &files)?;
         let (groups, values) = feed::connect(files, &inputs)?;
 
         let scalar = |Setting { name, value }: &Setting<Number>| {
             Ok((name.clone().with_context(|| format!("-s {value} is not NAME=NUMBER"))?, *value))
         };
         let scalars = arguments.scalars.iter().map(scalar).collect::<Result<_>>()?;
-        let work = grid
-            .shape
+        let longest = values
             .iter()
-            .fold(program.statement_count(), |work, &len| work.saturating_mul(len));
+            .filter_map(|own| own.shape().ok()?.iter().max())
+            .max()
+            .copied()
+            .unwrap_or(0);
+        let shape = if kind == Work::Pairs { &[longest; 2] } else { &grid.shape[..] };
+        let work =
+            shape.iter().fold(program.statement_count(), |work, &len| work.saturating_mul(len));
         let device = choice.open(work / rayon::current_num_threads() >= GPU_WORK)?;
         let mut tables = Vec::<(String, _)>::new();
         for text in &arguments.tables {
@@ -83,7 +98,9 @@ impl Job {
             zero_safe,
             contracts,
         };
-        scope.check()?;
+        if kind == Work::Elements {
+            scope.check()?;
+        }
         let kept = Kept::new(arguments.memory);
         Ok(Self {
             scope,
@@ -94,10 +111,14 @@ impl Job {
 
     /// Opens a program for its own sake.
     pub fn of_program(arguments: &ProgramArguments, choice: DeviceChoice) -> Result<Self> {
-        let parts = arguments.parts.read()?;
-        ensure!(!parts.is_empty(), "there is no program: give one with -e TEXT or -f FILE");
-        Self::open(arguments, parse(&parts)?, Default::default(), choice)
+        Self::open(Work::Elements, arguments, program_of(arguments)?, Default::default(), choice)
     }
+}
+
+pub(super) fn program_of(arguments: &ProgramArguments) -> Result<Program> {
+    let parts = arguments.parts.read()?;
+    ensure!(!parts.is_empty(), "there is no program: give one with -e TEXT or -f FILE");
+    parse(&parts)
 }
 
 pub(super) fn parse(parts: &[(String, String)]) -> Result<Program> {

@@ -8,6 +8,7 @@ mod grid;
 mod job;
 mod lookup;
 mod pieces;
+mod points;
 mod scope;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use self::files::Files;
 pub use self::grid::Grid;
 pub use self::job::Job;
 pub use self::pieces::{Order, PIECE_BYTES_VARIABLE, Pieces, Sink};
+pub use self::points::Points;
 pub use self::scope::Scope;
 use crate::arguments::Selection;
 use crate::device::DeviceChoice;
@@ -145,7 +147,8 @@ impl Source {
             (job::parse(&parts)?, has_condition.then(|| Program::parse("!!c")).transpose()?);
         let picker = Picker { value_statement, key_statement, truth };
 
-        let job = Job::open(&arguments.program, program, (files, channels), choice)?;
+        let job =
+            Job::open(job::Work::Elements, &arguments.program, program, (files, channels), choice)?;
         let layers = job.scope.bind()?;
         if let Some(name) = layers.last().name().filter(|_| has_condition) {
             bail!("--where assigns `{name}`, and tests nothing: to compare, write `==`");

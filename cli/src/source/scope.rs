@@ -29,13 +29,18 @@ impl Scope {
 
     /// The program, in which the name of the channels means this one.
     pub(super) fn bind_channel(&self, channel: usize) -> Result<Layers<'static>> {
-        let bindings = self.precision.into_iter().fold(self.bindings(channel), Bindings::precision);
-        Ok(self.program.bind(&bindings)?)
+        Ok(self.program.bind(&self.bindings(channel, &self.values))?)
     }
 
-    fn bindings(&self, channel: usize) -> Bindings<'static> {
+    /// The program as a rule over pairs, whose inputs have these values. It warns as [`check`](Self::check) does.
+    pub(super) fn bind_pairs<'a>(&self, values: &[Expr<'a>]) -> Result<Layers<'a>> {
+        Ok(self.program.bind_pairs(&self.bindings(0, values)).inspect(warn)?)
+    }
+
+    fn bindings<'a>(&self, channel: usize, values: &[Expr<'a>]) -> Bindings<'a> {
         let mut bindings = Bindings::new().zero_safe(self.zero_safe).contract(self.contracts);
-        for (index, (input, values)) in self.inputs.iter().zip(&self.values).enumerate() {
+        bindings = self.precision.into_iter().fold(bindings, Bindings::precision);
+        for (index, (input, values)) in self.inputs.iter().zip(values).enumerate() {
             if index == channel || index >= self.channels {
                 bindings = bindings.input(&input.name, values);
             }
@@ -49,12 +54,12 @@ impl Scope {
     /// Checks the program, and warns of what it seldom means.
     pub(super) fn check(&self) -> Result<()> {
         let layers = self.bind()?;
-        let unused = layers.unused().iter();
-        unused.for_each(|name| report::warning(format_args!("`{name}` is never used")));
-        layers.warnings().iter().for_each(report::warning);
+        warn(&layers);
         if self.inputs.is_empty() && self.precision.is_none() {
             // An offset that is whole only once it is rounded makes a program sound in f32 alone.
-            let Ok(wide) = self.program.bind(&self.bindings(0).precision(Precision::F64)) else {
+            let Ok(wide) =
+                self.program.bind(&self.bindings(0, &self.values).precision(Precision::F64))
+            else {
                 return Ok(());
             };
             let mut pairs = layers.all().iter().zip(wide.all()).rev();
@@ -67,6 +72,11 @@ impl Scope {
         }
         Ok(())
     }
+}
+
+fn warn(layers: &Layers) {
+    layers.unused().iter().for_each(|name| report::warning(format_args!("`{name}` is never used")));
+    layers.warnings().iter().for_each(report::warning);
 }
 
 /// A statement's value in f64, if that in f32 is more than a shorter way to write it.

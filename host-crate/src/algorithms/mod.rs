@@ -2,5 +2,6 @@
 
 pub mod histogram;
 pub mod nbody;
+pub mod pairs;
 pub mod reduce;
 pub mod text;

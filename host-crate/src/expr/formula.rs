@@ -37,6 +37,7 @@ pub trait Formula<'a, T: Kind>: Operand<'a, T> {
     fn eval(self) -> Result<Array<T>> {
         let mut expr = self.expr();
         if expr.term.value.has_stages()
+            && !matches!(expr.term.value.source(), crate::graph::Source::Apply(..))
             && expr.term.valid.is_none()
             && expr.term.unstored().is_none()
         {

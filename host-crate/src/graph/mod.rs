@@ -16,6 +16,7 @@ mod shaped;
 mod stage;
 mod term;
 mod walk;
+mod words;
 
 pub(crate) use contraction::contracted;
 pub(crate) use domain::{Domain, Shape, broadcast, checked_shape, stretches_to};

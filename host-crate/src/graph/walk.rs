@@ -60,6 +60,8 @@ pub(crate) fn numbered<'g>(nodes: impl Iterator<Item = &'g Node> + Clone) -> Vec
             Source::Coordinate(axis) => word("coordinate", axis, 0),
             Source::Inside { axis, len } => word("inside", axis, len),
             Source::Stack(axis, _) => word("stack", axis, 0),
+            #[cfg(feature = "cuda")]
+            Source::Given(nth) => word("given", nth, 0),
             Source::Output(nth, _) => word("output", nth, 0),
             Source::Index | Source::Stage(..) | Source::Carried(_) => word("itself", node.id(), 0),
         };

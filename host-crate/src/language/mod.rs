@@ -8,6 +8,7 @@ mod integers;
 mod layers;
 mod lexer;
 mod loops;
+mod pairs;
 mod parser;
 mod reducers;
 mod shapes;

@@ -68,6 +68,9 @@ pub(crate) enum Action {
     Constant(Raw),
     /// The element's row-major index.
     Index,
+    /// A word that the sink feeds: one of a target's, or after those one of a source's.
+    #[cfg(feature = "cuda")]
+    Given(usize),
     /// The element's position on an axis of the job.
     Coordinate {
         axis: usize,

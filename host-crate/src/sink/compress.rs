@@ -6,7 +6,6 @@ use selp_kernels::kernels::compress::{Column, MOST_WORDS};
 use super::store::store_new;
 use crate::array::Backend;
 use crate::backend::cpu;
-use crate::graph::operations::table;
 use crate::graph::{Domain, Node};
 use crate::plan::Job;
 use crate::{Array, DType, Device, Result};
@@ -26,8 +25,9 @@ pub(crate) fn compress(domain: &Domain, condition: &Node, nodes: &[Node]) -> Res
                 .map(|node| node.widened().dtype())
                 .map(|own| if own.size() < 4 { DType::U32 } else { own }),
         );
-        let results =
-            Vec::from_iter([condition.clone()].into_iter().chain(together.iter().flat_map(words)));
+        let results = Vec::from_iter(
+            [condition.clone()].into_iter().chain(together.iter().flat_map(Node::words)),
+        );
         let arrays = match domain.device().backend() {
             Backend::Cpu => on_cpu(&Job::new(domain, &Vec::from_iter(&results))?, &dtypes)?,
             #[cfg(feature = "cuda")]
@@ -47,24 +47,6 @@ pub(crate) fn compress(domain: &Domain, condition: &Node, nodes: &[Node]) -> Res
 fn copy_of(array: &Array, dtype: DType) -> Result<Array> {
     let domain = Domain::on(array.device()).with_shape(Some(array.raw.shape.clone()));
     Ok(store_new(&domain, &[Node::array(array.raw.strided()).cast(dtype)], &[])?.0.remove(0))
-}
-
-/// The bits of a value, as `u32`s from the lowest.
-fn words(value: &Node) -> Vec<Node> {
-    let value = value.widened();
-    match value.dtype() {
-        dtype if dtype.is_complex() => {
-            [&table::real, &table::imag].map(|row| words(&Node::apply(row, [&value]))).concat()
-        }
-        dtype if dtype.is_real() => words(&Node::apply(&table::to_bits, [&value])),
-        DType::U64 | DType::I64 => {
-            vec![
-                value.cast(DType::U32),
-                Node::apply(&table::shr, [&value, &Node::constant(32u32)]).cast(DType::U32),
-            ]
-        }
-        _ => vec![value.cast(DType::U32)],
-    }
 }
 
 /// An array of `len` for each type, and a column for each of their words.

@@ -68,6 +68,20 @@ pub(crate) unsafe fn spaced(base: u64) {
     unsafe { asm!("// selp.spaced {}", in(reg64) base, options(nostack)) };
 }
 
+/// Where the host pastes a rule over pairs, with its short bodies or its full ones. The words that
+/// were just given are those of each lane's target, and then those of one source.
+#[inline(always)]
+pub(crate) fn rule(is_short: bool) {
+    // SAFETY: these are comments, and a rule has no effect.
+    unsafe {
+        if is_short {
+            asm!("// selp.rule short", options(nostack))
+        } else {
+            asm!("// selp.rule full", options(nostack))
+        }
+    }
+}
+
 /// Launch bounds, for which Rust has no attribute. The PTX build turns this into directives.
 #[inline(always)]
 pub(crate) fn bounds<const THREADS: u32, const BLOCKS: u32>() {

@@ -22,6 +22,7 @@ pub mod even_bins;
 pub mod formula;
 pub mod histogram;
 pub mod nbody;
+pub mod pairs;
 pub mod patches;
 pub mod position;
 pub mod reduce;

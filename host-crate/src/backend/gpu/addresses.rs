@@ -23,8 +23,9 @@ pub(super) struct Thread<'a> {
     pub lanes: Lanes,
     /// The row-major index of the first lane.
     pub first: Word,
-    /// For spaced lanes, `first` is their base, and these are the rest of their `Spaced`.
-    pub spacing: &'a [Word],
+    /// For spaced lanes, `first` is their base, and these are the rest of their `Spaced`. For
+    /// a rule, they are the words of each lane's target and then those of the source.
+    pub given: &'a [Word],
 }
 
 impl Thread<'_> {
@@ -40,8 +41,7 @@ impl Thread<'_> {
     /// As `Spaced::index`, for a lane's number as a `u32`. The index is scaled by `size`, and added to
     /// `origin`. All but the last step are the same for each lane.
     fn spaced(&self, writer: &mut Writer, lane: Word, origin: Word, size: Word) -> Result<Word> {
-        let (&[stride, first, step, last], Lanes::Spaced { inside, .. }) =
-            (self.spacing, self.lanes)
+        let (&[stride, first, step, last], Lanes::Spaced { inside, .. }) = (self.given, self.lanes)
         else {
             return Err(mismatch("spaced lanes"));
         };
@@ -66,7 +66,7 @@ impl Thread<'_> {
 
     /// As `Spaced::has`.
     pub fn has(&self, writer: &mut Writer, lane: u32) -> Result<Word> {
-        match (self.spacing, self.lanes) {
+        match (self.given, self.lanes) {
             (&[_, first, step, last], Lanes::Spaced { inside, .. }) if lane >= inside => {
                 let position = writer.advance(first, Word::narrow(lane), step)?;
                 Ok(writer.compute("le_u32", &[position, last])?[0])

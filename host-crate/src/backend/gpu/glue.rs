@@ -6,7 +6,7 @@ use super::addresses::Thread;
 use super::bodies::BODIES;
 use super::lanes::Lanes;
 use super::layout::Layout;
-use super::writer::{Word, Writer, marker, mismatch};
+use super::writer::{Word, Words, Writer, marker, mismatch};
 use super::{phases, repair};
 use crate::Result;
 use crate::cuda::Ptx;
@@ -28,7 +28,7 @@ pub(super) fn paste(sink: Ptx, plan: &Plan, layout: &Layout, arguments: usize) -
     for line in code.lines() {
         let for_lanes = if layout.is_interior { plan.fastest() } else { &plan.general };
         let mut start =
-            |lanes, register| Thread { layout, lanes, first: writer.start(register), spacing: &[] };
+            |lanes, register| Thread { layout, lanes, first: writer.start(register), given: &[] };
         match marker(line) {
             Some(("lanes", register)) if results.is_empty() => {
                 let thread = start(layout.lanes, register);
@@ -37,14 +37,22 @@ pub(super) fn paste(sink: Ptx, plan: &Plan, layout: &Layout, arguments: usize) -
             Some(("give.b32", register)) => given.push(writer.give(32, register)),
             Some(("give.b64", register)) => given.push(writer.give(64, register)),
             Some(("spaced", register)) if results.is_empty() => {
-                let thread = Thread {
-                    spacing: &std::mem::take(&mut given),
-                    ..start(layout.lanes, register)
-                };
+                let thread =
+                    Thread { given: &std::mem::take(&mut given), ..start(layout.lanes, register) };
                 match plan.general.reduces_rows() {
                     true => whole_rows(&mut writer, &thread, &plan.general)?,
                     false => results = formula(&mut writer, &thread, &plan.general)?,
                 }
+            }
+            Some(("rule", form)) if results.is_empty() => {
+                writer.forget();
+                let thread = Thread {
+                    layout,
+                    lanes: layout.lanes,
+                    first: Word::wide(0),
+                    given: &std::mem::take(&mut given),
+                };
+                results = rule(&mut writer, &thread, &plan.general, form == "short")?;
             }
             Some(("attempt", register)) if results.is_empty() => {
                 let thread = start(layout.lanes, register);
@@ -86,8 +94,31 @@ pub(super) fn formula(
     };
     let (of_effects, results) = outputs.split_at(outputs.len() - part.results.len());
     phases::effects(writer, thread, part, of_effects)?;
+    Ok(by_lanes(thread, results))
+}
+
+fn by_lanes(thread: &Thread<'_>, results: &[Vec<Words>]) -> VecDeque<Word> {
     let in_lane = |lane| results.iter().flat_map(move |result| result[lane as usize].clone());
-    Ok((0..thread.lanes.count()).flat_map(in_lane).collect())
+    (0..thread.lanes.count()).flat_map(in_lane).collect()
+}
+
+/// A part for a sink that does its own repair. Gives its results, and then whether they are right.
+fn rule(
+    writer: &mut Writer,
+    thread: &Thread<'_>,
+    part: &Part,
+    is_short: bool,
+) -> Result<VecDeque<Word>> {
+    let short = is_short.then(|| part.shortened(|_| true)).flatten();
+    let part = short.as_ref().map_or(part, |short| &short.part);
+    let values = phases::values(writer, thread, part)?;
+    let mut words = by_lanes(thread, &phases::outputs(part, &values));
+    words.push_back(
+        short
+            .as_ref()
+            .map_or(Ok(Word::narrow(1)), |short| phases::all(writer, &values[short.is_ordinary]))?,
+    );
+    Ok(words)
 }
 
 /// A part that has only effects, for a sink that does its own repair. Gives whether it had them.

@@ -149,13 +149,12 @@ impl<T> Fused<T> {
         const { assert!(size_of::<T>() + size_of::<P>() <= 256) };
         let arguments = Parameter::of(&self.arguments.words[..]);
         let parameters = [arguments, Parameter::of(&self.tiling), Parameter::of(own)];
-        let count = if size_of::<P>() == 0 { 2 } else { 3 };
+        let sizes = [1, size_of::<T>(), size_of::<P>()];
+        let parameters: smallvec::SmallVec<[_; 3]> =
+            parameters.into_iter().zip(sizes).filter(|own| own.1 > 0).map(|own| own.0).collect();
         // SAFETY: the caller's contract, and the tiling was made for this job and sink.
         unsafe {
-            self.kernel.launch(
-                Launch { blocks, threads: self.threads, shared_bytes },
-                &parameters[..count],
-            )
+            self.kernel.launch(Launch { blocks, threads: self.threads, shared_bytes }, &parameters)
         }
     }
 }

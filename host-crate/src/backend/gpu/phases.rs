@@ -77,11 +77,17 @@ fn reduce_row(
 
 /// Whether a condition holds in every lane of the warp.
 pub(super) fn vote(writer: &mut Writer, lanes: &[Words]) -> Result<Word> {
+    let all = all(writer, lanes)?;
+    Ok(writer.copy("vote", &[all])?[0])
+}
+
+/// Whether it holds in every lane of the thread.
+pub(super) fn all(writer: &mut Writer, lanes: &[Words]) -> Result<Word> {
     let mut all = lanes[0][0];
     for lane in &lanes[1..] {
         all = writer.compute("and_bool", &[all, lane[0]])?[0];
     }
-    Ok(writer.copy("vote", &[all])?[0])
+    Ok(all)
 }
 
 /// Runs a part's loop, until its count is reached or all lanes of the warp are done.
@@ -152,6 +158,13 @@ fn load(writer: &mut Writer, thread: &Thread<'_>, part: &Part) -> Result<Values>
             Action::Constant(raw) => values[id] = vec![constant(raw); lanes as usize],
             Action::Scalar { argument } => {
                 values[id] = vec![writer.argument(argument, dtype); lanes as usize];
+            }
+            Action::Given(nth) => {
+                let words = thread.given.len() / (lanes as usize + 1);
+                let point = |lane| if nth < words { lane } else { lanes as usize };
+                values[id] = (0..lanes as usize)
+                    .map(|lane| [thread.given[point(lane) * words + nth % words]][..].into())
+                    .collect();
             }
             Action::Load { access, ref shift } => {
                 for lane in 0..lanes {

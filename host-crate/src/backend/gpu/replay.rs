@@ -36,7 +36,7 @@ impl<'a> Replay<'a> {
     ) -> Self {
         let mut writer = Writer::default();
         let thread =
-            Thread { layout: &fusion.layout, lanes, first: writer.start("%index"), spacing: &[] };
+            Thread { layout: &fusion.layout, lanes, first: writer.start("%index"), given: &[] };
         glue::formula(&mut writer, &thread, part).unwrap();
         Self { writer, arguments: &fusion.arguments.words, arrays }
     }

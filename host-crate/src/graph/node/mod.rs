@@ -56,6 +56,9 @@ pub(crate) enum Source {
     },
     /// The element's row-major index in its job. Only sinks use it, so it is never remapped.
     Index,
+    /// The `nth` of the `u32`s that a sink feeds to a rule over pairs.
+    #[cfg(feature = "cuda")]
+    Given(usize),
     /// The position on an axis, as a `u64`.
     Coordinate(usize),
     /// Whether the position on an axis is below this length. Only a neighbour's may not be.
@@ -172,6 +175,19 @@ impl Node {
         static NEXT_ORIGIN: AtomicU64 = AtomicU64::new(0);
         let origin = NEXT_ORIGIN.fetch_add(1, Ordering::Relaxed);
         Self::new(raw.dtype, Source::Scalar { raw, origin })
+    }
+
+    #[cfg(feature = "cuda")]
+    pub fn given(nth: usize) -> Self {
+        Self::new(DType::U32, Source::Given(nth))
+    }
+
+    /// This operation on other operands, whose values are those of its own.
+    pub fn with_operands(&self, operands: Vec<Self>) -> Self {
+        let Source::Apply(operation, _) = *self.source() else {
+            unreachable!("it is an operation")
+        };
+        Self::bounded(self.dtype(), Source::Apply(operation, operands.into()), self.0.magnitude)
     }
 
     pub fn index() -> Self {

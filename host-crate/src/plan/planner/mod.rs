@@ -43,6 +43,8 @@ enum Identity {
     Word(u64),
     Constant(Raw),
     Index,
+    #[cfg(feature = "cuda")]
+    Given(usize),
     Coordinate(usize),
 }
 
@@ -175,6 +177,8 @@ impl<'graph> Planner<'graph> {
             Source::Table(ref bytes) => self.table(bytes)?,
             Source::Scalar { raw, origin } => self.intern(raw.dtype, Identity::Scalar(raw, origin)),
             Source::Constant(raw) => self.constant(raw),
+            #[cfg(feature = "cuda")]
+            Source::Given(nth) => self.intern(DType::U32, Identity::Given(nth)),
             Source::Index => self.intern(DType::U64, Identity::Index),
             Source::Coordinate(axis) => self.position(self.frames.get(frame)[axis]),
             Source::Inside { axis, len } => self.test_inside(self.frames.get(frame)[axis], len),
@@ -350,6 +354,8 @@ impl<'graph> Planner<'graph> {
             }
             Identity::Constant(raw) => Action::Constant(raw),
             Identity::Index => Action::Index,
+            #[cfg(feature = "cuda")]
+            Identity::Given(nth) => Action::Given(nth),
             Identity::Coordinate(axis) => Action::Coordinate { axis },
             _ if let Some(action) = shared() => action.clone(),
             Identity::Address(address) => {

@@ -60,7 +60,7 @@ macro_rules! compiled_items {
         }
     )*};
 }
-compiled_items!( Rounding: "table_rounding", Narrowing: "table_narrowing");
+compiled_items!( Rounding: "table_rounding", Narrowing: "table_narrowing", selp_kernels::kernels::pairs::Closing: "pairs_closing");
 
 /// # Safety
 /// The addresses are on `device`, and are as `items` describes them.
