@@ -16,7 +16,9 @@ import numpy as np
 import rasterio
 
 sys.path.append(str(Path(__file__).parents[1] / "peers"))
-from landsat import PROGRAMS as PROGRAMS
+from landsat import PROGRAMS
+
+__all__ = ["PROGRAMS"]
 
 
 def main(library: str, program: str, scene: str, output: str, threads: str, level: str) -> None:

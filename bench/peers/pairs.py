@@ -38,7 +38,7 @@ def on_cpu(count: int, threads: int) -> None:
 
     numba.set_num_threads(threads)
     targets, sources = np.random.default_rng(1).random((2, 4, count), np.float32)
-    one, steep, size, reach = np.float32([1, -50, 1e-4, 0.25])
+    one, steep, size, reach = np.array([1, -50, 1e-4, 0.25], np.float32)
 
     def lennard_jones(total: Any, square: Any, _: Any) -> Any:
         if square == 0 or square >= reach:

@@ -176,7 +176,7 @@ fn evapotranspiration(
     // Many pixels are within rounding of being an anchor, so the two may choose others.
     if let Some(expected) = peers.ms("mean") {
         ensure!(
-            (f64::from(mean) / expected - 1.0).abs() < 0.1,
+            (mean / expected - 1.0).abs() < 0.1,
             "{work}: the mean is {mean}, and not {expected}"
         );
     }

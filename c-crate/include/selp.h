@@ -53,6 +53,24 @@ typedef struct {
 // The `kind` of a `selp_number` whose value is in `u64`.
 #define SELP_U64 3
 
+// For `selp_pairs`: the sum of a target's terms, or 0.
+#define SELP_PAIRS_SUM 0
+
+// The least term, or NaN.
+#define SELP_PAIRS_MIN 1
+
+// The greatest term, or NaN.
+#define SELP_PAIRS_MAX 2
+
+// The first source with the least term, or -1.
+#define SELP_PAIRS_ARGMIN 3
+
+// The first source with the greatest term, or -1.
+#define SELP_PAIRS_ARGMAX 4
+
+// The logarithm of the sum of the terms' exponentials, or minus infinity.
+#define SELP_PAIRS_LOGSUMEXP 5
+
 // A quantile between two values is interpolated, as in NumPy.
 #define SELP_QUANTILE_LINEAR 0
 
@@ -270,6 +288,16 @@ enum selp_status selp_histogram_read(const struct selp_histogram *histogram,
 
 // Frees a histogram, which may be null.
 void selp_histogram_free(struct selp_histogram *histogram);
+
+// Reduces a rule over all pairs of a target and a source, by one of SELP_PAIRS_*.
+//
+// Each array of `rule` has one axis. In its program, `a_i` is the target's element of `a`, `a_j`
+// the source's, and `i` and `j` their indices. A term that is nodata is skipped. `output` has the
+// shape [targets], or [targets, k] for a stack of k terms. Only a sum does not wait for the GPU.
+enum selp_status selp_pairs(const struct selp_device *device,
+                            const struct selp_formula *rule,
+                            uint32_t reducer,
+                            const DLTensor *output);
 
 // Parses a program of selp's language. `options` may be null. Names and types are checked by
 // each call that uses the program.

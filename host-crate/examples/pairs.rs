@@ -27,7 +27,8 @@ fn main() -> selp::Result<()> {
     let sixth = &inverse * &inverse * &inverse;
     let strength = 24.0 * &inverse * &sixth * (2.0 * &sixth - 1.0);
     let force = selp::stack([0, 1, 2].map(|axis| &strength * difference(&atoms, &atoms, axis)));
-    let forces: Vec<Vector3<f32>> = download_points(&Pairs::new(force).sum()?)?;
+    let forces = Pairs::new(force).sum()?;
+    let forces: Vec<Vector3<f32>> = download_points(&forces)?;
     println!("the force on a corner: {:.3?}", forces[0].as_slice());
     println!("all forces together: {:.3?}", forces.iter().sum::<Vector3<f32>>().as_slice());
     Ok(())

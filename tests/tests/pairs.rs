@@ -48,6 +48,12 @@ const FACTORS: [Factor; 11] = [
     ("w_i > 0.5 ? nodata : 1", |a, _, _| (a[2] <= 0.5).then_some(1.0)),
 ];
 
+/// A sum whose own error is far below what the tests allow.
+fn by_halves(terms: &[f64]) -> f64 {
+    let (front, back) = terms.split_at(terms.len() / 2);
+    if terms.len() < 8 { terms.iter().sum() } else { by_halves(front) + by_halves(back) }
+}
+
 /// Each rule is a product of some factors.
 fn check(
     device: &Device,
@@ -103,7 +109,7 @@ fn check(
             sources.len()
         );
         let size = terms.iter().map(|term| term.abs()).sum::<f64>();
-        assert!((sums[place] - terms.iter().sum::<f64>()).abs() <= error * size, "the sum, {what}");
+        assert!((sums[place] - by_halves(&terms)).abs() <= error * size, "the sum, {what}");
         let [Some(low), Some(high)] =
             [f64::min, f64::max].map(|pick| terms.iter().copied().reduce(pick))
         else {
@@ -118,7 +124,8 @@ fn check(
         assert!((least[place] - low).abs() <= error * low.abs(), "the least, {what}");
         let found = term(greatest_at[place] as usize).unwrap();
         assert!((found - high).abs() <= error * high.abs(), "the greatest, {what}");
-        let expected = high + terms.iter().map(|term| (term - high).exp()).sum::<f64>().ln();
+        let expected =
+            high + by_halves(&Vec::from_iter(terms.iter().map(|term| (term - high).exp()))).ln();
         assert!(
             (soft[place] - expected).abs() <= 2.0 * error * (1.0 + high.abs() + expected.abs()),
             "logsumexp, {what}"

@@ -76,8 +76,8 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
         (_, true) => Style::Csv,
         _ => Style::Table,
     };
-    let printer =
-        Printer { style, dtype: source.dtype(), shape: &source.shape().to_vec(), probabilities };
+    let shape = source.shape().to_vec();
+    let printer = Printer { style, dtype: source.dtype(), shape: &shape, probabilities };
     if keys.is_none() {
         let findings = measure(&mut source, search)?;
         return report::print(|stdout| printer.whole(&findings, stdout));

@@ -294,7 +294,7 @@ impl Rule {
     pub fn histogram(&self, bins: &Bins, progress: &mut Progress<'_>) -> Result<Histogram> {
         let mut histogram = Histogram::new(&self.domain.device(), bins)?;
         Self::passes(self.terms.len(), progress, |nth, progress| {
-            self.for_rows(&self.terms[nth], progress, |rows, _| histogram.add(&Samples::new(rows)))
+            self.for_rows(&self.terms[nth], progress, |rows, _| histogram.add(Samples::new(rows)))
         })?;
         Ok(histogram)
     }
