@@ -311,3 +311,25 @@ fn fused_samples_of_pairs_share_work_only_where_it_is_equal() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn fused_samples_of_rules_in_space_take_only_their_points_words() -> Result<()> {
+    let columns = [(); 4].map(|()| crate::Device::cpu().zeros::<f32>(&[64]).unwrap());
+    let inputs = ["x", "y", "z", "m"].into_iter().zip(&columns);
+    let bindings =
+        inputs.fold(crate::Bindings::new().contract(true), |all, (name, own)| all.input(name, own));
+    for (name, text, words) in [
+        ("pairs_gaussian", "sqrt(m_j + 1) * exp(-50 * r2)", [3, 4]),
+        ("pairs_reciprocal", "recip_or_zero(r2)", [3, 3]),
+        ("pairs_cut_off", "s = (1e-4 / r2) ** 3; r2 != 0 && r2 < 0.25 ? s * s - s : 0", [3, 3]),
+    ] {
+        let text = format!("r2 = (x_i - x_j) ** 2 + (y_i - y_j) ** 2 + (z_i - z_j) ** 2; {text}");
+        let rule = crate::Program::parse(&text)?.bind_pairs(&bindings)?.last().expr();
+        let tiled =
+            Tiled::of(rule.domain()?, std::slice::from_ref(&rule.term.value), true)?.unwrap();
+        assert!(tiled.packings.iter().map(|packing| packing.words.len()).eq(words));
+        let (kernel, job) = &tiled.jobs[0];
+        SpacedSink { ptx: kernel.ptx, lanes: kernel.lanes }.with(job, THREADS, ())?.sample(name);
+    }
+    Ok(())
+}
