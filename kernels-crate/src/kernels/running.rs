@@ -34,7 +34,7 @@ pub struct Summing {
     pub after: u64,
     /// A `u32` that is set if an integer sum wraps.
     pub overflow: u64,
-    /// The words of an [`OrderedChain`] for all tiles.
+    /// The words of an `OrderedChain` for all tiles.
     pub chain: u64,
     /// The position of the first term in its tile.
     pub offset: u32,
