@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 pub use alone::is_alone;
 use proptest::test_runner::{Config, RngSeed};
 pub use samples::{Sample, assert_same, samples};
-use selp::Device;
+use selp::{Device, Edge};
 
 /// Lengths around nothing, a vector, a warp, a block, and the tiles that sinks use.
 pub const LENGTHS: &[usize] = &[
@@ -67,3 +67,17 @@ pub fn shared(path: &str) -> Option<PathBuf> {
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/library.md")]
 struct Manual;
+
+/// Where `edge` leads a position on an axis of `len`, or none for nodata.
+pub fn across_edge(mut position: isize, len: isize, edge: Edge) -> Option<usize> {
+    while !(0..len).contains(&position) {
+        position = match edge {
+            Edge::Nearest => position.clamp(0, len - 1),
+            Edge::Reflect if position < 0 => -1 - position,
+            Edge::Reflect => 2 * len - 1 - position,
+            Edge::Wrap => position.rem_euclid(len),
+            _ => return None,
+        };
+    }
+    Some(position as usize)
+}

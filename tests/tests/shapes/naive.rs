@@ -2,7 +2,7 @@
 
 use selp::Edge;
 use selp::scalar::Ordered;
-use selp_tests::Sample;
+use selp_tests::{Sample, across_edge};
 
 /// A type that trees compute in.
 pub trait Plain: Sample + Ordered {
@@ -79,19 +79,6 @@ pub fn coordinates(mut index: usize, shape: &[usize]) -> Vec<usize> {
 
 fn flat(at: &[usize], shape: &[usize]) -> usize {
     at.iter().zip(shape).fold(0, |index, (at, len)| index * len + at)
-}
-
-fn across_edge(mut position: isize, len: isize, edge: Edge) -> Option<usize> {
-    while !(0..len).contains(&position) {
-        position = match edge {
-            Edge::Nearest => position.clamp(0, len - 1),
-            Edge::Reflect if position < 0 => -1 - position,
-            Edge::Reflect => 2 * len - 1 - position,
-            Edge::Wrap => position.rem_euclid(len),
-            _ => return None,
-        };
-    }
-    Some(position as usize)
 }
 
 impl Tree {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use selp::{Edge, Value};
+use selp_tests::across_edge;
 use selp_tests::exact::Exact;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,19 +111,6 @@ pub fn coordinates(mut index: usize, shape: &[usize]) -> Vec<usize> {
         (at[axis], index) = (index % shape[axis], index / shape[axis]);
     }
     at
-}
-
-pub fn across_edge(mut position: isize, len: isize, edge: Edge) -> Option<usize> {
-    while !(0..len).contains(&position) {
-        position = match edge {
-            Edge::Nearest => position.clamp(0, len - 1),
-            Edge::Reflect if position < 0 => -1 - position,
-            Edge::Reflect => 2 * len - 1 - position,
-            Edge::Wrap => position.rem_euclid(len),
-            _ => return None,
-        };
-    }
-    Some(position as usize)
 }
 
 impl Scope {

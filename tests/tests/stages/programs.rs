@@ -8,9 +8,9 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use selp::prelude::*;
 use selp::{Bindings, DType, Edge, Program, Result, Value, stream};
-use selp_tests::{devices, seeded};
+use selp_tests::{across_edge, devices, seeded};
 
-use crate::naive::{Reducer, Scope, across_edge, real};
+use crate::naive::{Reducer, Scope, real};
 use crate::{assert_same, evaluated, streamed};
 
 const SHAPE: [usize; 2] = [7, 38];
