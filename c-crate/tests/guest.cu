@@ -84,6 +84,14 @@ static void text_and_gravity_stay_on_the_device(cudaStream_t stream) {
     EXPECT(std::string(text.download().data(), length) == "-20\n-5\n");
 }
 
+static void a_rule_over_pairs_stays_on_the_device(cudaStream_t stream) {
+    const device_array<float> x({0.0f, 2.0f, 5.0f}), sums(3);
+    const auto gpu = selp::device::gpu(0, stream);
+    gpu.pairs(selp::program("abs(x_i - x_j)")({{"x", x.data, x.size}}), {sums.data, sums.size});
+    gpu.synchronize();
+    EXPECT(sums.download() == std::vector<float>{7, 5, 8});
+}
+
 static void host_memory_is_refused() {
     const std::vector<float> x(9);
     const auto gpu = selp::device::gpu();
@@ -97,5 +105,6 @@ int main() {
     no_call_changes_the_context();
     a_graph_replays_a_call(stream);
     text_and_gravity_stay_on_the_device(stream);
+    a_rule_over_pairs_stays_on_the_device(stream);
     host_memory_is_refused();
 }

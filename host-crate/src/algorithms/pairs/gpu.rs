@@ -162,7 +162,7 @@ impl Tiled {
                 )
             };
             let ((forth, once), (back, both)) = (rule(&own, &other), rule(&other, &own));
-            // Differences are cheap to do again, so any shared operation on them repays the ring.
+            // Sharing must save a quarter of one pair's operations, to repay the ring's shuffles.
             if 2 * once > both + once / 4 {
                 let sides = [forth, back];
                 let jobs = vec![job(one_way, &sides[..1])?, job(mutual, &sides)?];

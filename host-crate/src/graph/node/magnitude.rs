@@ -77,6 +77,7 @@ pub(super) fn shortest(operation: &'static Operation, operands: &[Node]) -> &'st
         Op::recip | Op::recip_or_zero => is_moderate(x),
         Op::sqrt | Op::rsqrt_or_zero | Op::ln | Op::log2 | Op::log10 => x.least > tiny,
         Op::sin | Op::cos | Op::tan => x.most < widest_angle,
+        Op::exp | Op::exp2 => super::sign::is_never_positive(&operands[0]),
         _ => false,
     };
     if is_ordinary { short } else { operation }

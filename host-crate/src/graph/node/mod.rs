@@ -6,6 +6,7 @@
 mod division;
 mod magnitude;
 mod reciprocal;
+mod sign;
 
 use std::ops::Range;
 use std::sync::Arc;
