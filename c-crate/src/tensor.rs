@@ -44,19 +44,9 @@ pub struct DLTensor {
 
 impl DLDataType {
     fn dtype(&self) -> Outcome<DType> {
-        use DType::*;
         let Self { code, bits, lanes } = *self;
-        let types: &[DType] = match code {
-            0 => &[I8, I16, I32, I64],
-            1 => &[U8, U16, U32, U64],
-            2 => &[F16, F32, F64],
-            4 => &[BF16],
-            5 => &[ComplexF32, ComplexF64],
-            6 => &[Bool],
-            _ => &[],
-        };
-        match types.iter().find(|dtype| 8 * dtype.size() == bits.into() && lanes == 1) {
-            Some(&dtype) => Ok(dtype),
+        match selp::embedding::dlpack_dtype(code, bits).filter(|_| lanes == 1) {
+            Some(dtype) => Ok(dtype),
             None => refuse!(
                 SELP_ERROR_TYPE,
                 "selp has no type of code {code}, {bits} bits and {lanes} lanes"

@@ -45,6 +45,7 @@
 mod activity;
 mod error;
 mod fork;
+mod interrupt;
 mod lock;
 mod processor;
 mod value;
@@ -70,6 +71,9 @@ mod algorithms;
 pub mod interop;
 mod language;
 pub mod stream;
+
+#[doc(hidden)]
+pub mod embedding;
 
 pub use activity::Activity;
 pub use algorithms::{histogram, nbody, pairs, reduce, text};

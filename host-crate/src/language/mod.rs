@@ -19,6 +19,7 @@ mod warnings;
 
 pub use bindings::{Bindings, Precision};
 pub use layers::{Layer, Layers};
+pub(crate) use reducers::reducer_of;
 
 use crate::Result;
 use crate::error::fail;

@@ -34,7 +34,7 @@ pub(super) fn functions() -> impl Iterator<Item = (&'static str, usize)> {
 }
 
 /// The reducer that a call with so many arguments is, if any.
-pub(super) fn reducer_of(name: &str, arguments: usize) -> Option<Reducer> {
+pub(crate) fn reducer_of(name: &str, arguments: usize) -> Option<Reducer> {
     let found = REDUCERS.iter().find(|(known, _)| *known == name)?.1;
     (arguments == 1 || !matches!(found, Reducer::Min | Reducer::Max)).then_some(found)
 }

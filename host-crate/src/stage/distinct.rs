@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use selp_kernels::scalar::bins::NO_SLOT;
 use selp_kernels::scalar::sums::{Extremes, Form, Merge, Record, Reduction};
 
-use super::{Part, Task};
+use super::{Feed, Part, State, Task};
 use crate::error::fail;
 use crate::graph::operations::table;
 use crate::graph::reduce::MOST_GROUPS;
@@ -36,13 +36,7 @@ pub(crate) enum Distinct {
 impl Distinct {
     /// Those of the keys that are `present` in one part.
     pub fn of(part: &Part, key: &Node, present: &Node) -> Result<Self> {
-        let mut search = Search::new(part.domain.len(), None);
-        loop {
-            search.add(part, key, present)?;
-            if let Some(found) = search.end_pass() {
-                return Ok(found);
-            }
-        }
+        Search::new(part.domain.len(), None).through(part, key, present)
     }
 
     pub fn len(&self) -> usize {
@@ -111,6 +105,16 @@ fn search(key: &Node, keys: &Array<u64>, len: usize) -> Node {
     )
 }
 
+fn expect_few(keys: &[u64]) -> Result<()> {
+    if keys.len() > MOST_GROUPS {
+        fail!(
+            Argument,
+            "there may be {MOST_GROUPS} groups, and the keys have more distinct values"
+        );
+    }
+    Ok(())
+}
+
 struct Search {
     elements: usize,
     ends: Extremes<u64>,
@@ -124,6 +128,16 @@ impl Search {
     fn new(elements: usize, known: Option<&[u64]>) -> Self {
         let (listed, hash_bits) = (known.map(Vec::from), HASH_BITS[0]);
         Self { elements, ends: Extremes::EMPTY, listed, is_complete: known.is_some(), hash_bits }
+    }
+
+    /// All its passes, over one part.
+    fn through(mut self, part: &Part, key: &Node, present: &Node) -> Result<Distinct> {
+        loop {
+            self.add(part, key, present)?;
+            if let Some(found) = self.end_pass() {
+                return Ok(found);
+            }
+        }
     }
 
     fn add(&mut self, part: &Part, key: &Node, present: &Node) -> Result<()> {
@@ -172,12 +186,7 @@ impl Search {
         listed.extend(
             records.words.download()?.into_iter().filter(|&word| word != 0).map(|word| word as u64),
         );
-        if listed.len() > MOST_GROUPS {
-            fail!(
-                Argument,
-                "there may be {MOST_GROUPS} groups, and the keys have more distinct values"
-            );
-        }
+        expect_few(listed)?;
         if listed.len() - before > 1 << (self.hash_bits - 2) {
             self.hash_bits = HASH_BITS[1].min(self.hash_bits + 5);
         }
@@ -209,14 +218,23 @@ pub(super) struct Numbering {
     device: Device,
     stages: Vec<Node>,
     search: Search,
+    /// For [`Feed::Chunks`]: the keys of this one.
+    of_chunk: Option<State>,
 }
 
 impl Numbering {
-    pub fn new(device: &Device, stages: &[Node], shape: &Shape, known: Option<&[u64]>) -> Self {
+    pub fn new(
+        device: &Device,
+        stages: &[Node],
+        shape: &Shape,
+        known: Option<&[u64]>,
+        feed: Feed,
+    ) -> Self {
         Self {
             device: device.clone(),
             stages: stages.into(),
             search: Search::new(shape.iter().product(), known),
+            of_chunk: (feed == Feed::Chunks).then(|| State::dense(Merge::Greatest, [])),
         }
     }
 }
@@ -224,7 +242,30 @@ impl Numbering {
 impl Task for Numbering {
     fn add(&mut self, part: &Part) -> Result<()> {
         let operands = self.stages[0].operands();
-        self.search.add(part, &operands[0], &operands[1])
+        let Some(state) = &mut self.of_chunk else {
+            return self.search.add(part, &operands[0], &operands[1]);
+        };
+        // As if of no elements, so that few keys that the chunk lacks are among its slots.
+        let found = Search::new(0, None).through(part, &operands[0], &operands[1])?;
+        state.merge(State::sparse(
+            Merge::Greatest,
+            (0..found.len()).map(|slot| (found.key(slot), 1)),
+        ));
+        Ok(())
+    }
+
+    fn take_state(&mut self) -> Result<State> {
+        Ok(self.of_chunk.take().expect("it was given a chunk"))
+    }
+
+    fn set_state(&mut self, state: &State) -> Result<()> {
+        let keys = Vec::from_iter(state.places());
+        expect_few(&keys)?;
+        if let (Some(&least), Some(&greatest)) = (keys.first(), keys.last()) {
+            (self.search.ends.least, self.search.ends.greatest) = (least, greatest);
+            self.search.listed = Some(keys);
+        }
+        Ok(())
     }
 
     fn end_pass(&mut self) -> Result<Option<Vec<Finished>>> {

@@ -2,13 +2,10 @@
 
 use std::fmt;
 
-use super::quantiles::digit_bits;
+use super::quantiles::{digit_bits, groups_assumed};
 use super::sums::needs_survey;
-use super::{Frontier, Team};
+use super::{Feed, Frontier, Team};
 use crate::graph::{Finished, Measure, Node, Over, Results, Shape, Source, Stage, Work, walk};
-
-/// The groups that a count of passes assumes, before the keys have been read.
-const ASSUMED_GROUPS: usize = 16;
 
 /// The stages of some formulas, what each reads, and the passes over the elements that they take.
 /// It prints as a line for each stage.
@@ -56,7 +53,8 @@ impl Explanation {
                         format!("{}{}", labels(&team), reading(team.operands(), &results, name));
                     found.lines.push([String::new(), what]);
                     found.is_estimate |= matches!(team.stage().work, Work::Keys(None));
-                    let passes = passes(&team, is_streamed);
+                    let passes =
+                        passes(&team, if is_streamed { Feed::Pieces } else { Feed::Whole });
                     running.push((team, found.lines.len() - 1, found.passes + 1, passes));
                 }
             }
@@ -128,7 +126,7 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     })
 }
 
-fn passes(team: &Team, is_streamed: bool) -> usize {
+pub(crate) fn passes(team: &Team, feed: Feed) -> usize {
     let Stage { work, shape, .. } = team.stage();
     match work {
         Work::Pick | Work::Keys(Some(_)) => 0,
@@ -138,11 +136,10 @@ fn passes(team: &Team, is_streamed: bool) -> usize {
                     shape.iter().zip(is_reduced).filter(|own| !own.1).map(|own| own.0).product()
                 }
                 Over::Labels(count) => *count,
-                Over::Keys => ASSUMED_GROUPS,
+                Over::Keys => groups_assumed(feed),
             };
             let after = |unknown: u32, ranks: usize| {
-                Some(unknown - digit_bits(unknown, slots * ranks, is_streamed))
-                    .filter(|&left| left > 0)
+                Some(unknown - digit_bits(unknown, slots * ranks, feed)).filter(|&left| left > 0)
             };
             1 + std::iter::successors(after(*key_bits, 1), |&left| {
                 after(left, 2 * team.probabilities().len())
@@ -160,7 +157,7 @@ fn passes(team: &Team, is_streamed: bool) -> usize {
     }
 }
 
-fn label(stage: &Stage) -> String {
+pub(crate) fn label(stage: &Stage) -> String {
     let kind = match &stage.work {
         Work::Reduce(Measure::Words(_), _) => "counts or extremes",
         Work::Reduce(Measure::Sums(..), _) => "exact sums",

@@ -11,6 +11,7 @@ mod rounds;
 mod rows;
 mod schedule;
 mod slots;
+mod state;
 mod sums;
 
 use std::borrow::Cow;
@@ -19,9 +20,11 @@ use std::sync::Arc;
 
 pub(crate) use distinct::Distinct;
 pub use explain::Explanation;
+pub(crate) use explain::{label, passes};
 #[cfg(feature = "cuda")]
 pub(crate) use rows::job_by_rows;
 pub(crate) use schedule::{Frontier, Team};
+pub(crate) use state::State;
 pub(crate) use sums::{exponents_of, term_bits};
 
 use crate::Result;
@@ -84,22 +87,37 @@ impl Part {
     }
 }
 
+/// How a task is given its elements.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Feed {
+    Whole,
+    /// One after another, in passes that cost far more than their kernels.
+    Pieces,
+    /// Each box to a task of its own, whose [`State`]s merge. The passes are fixed beforehand.
+    Chunks,
+}
+
 /// Work that goes through all elements once or more.
 pub(crate) trait Task {
     fn add(&mut self, part: &Part) -> Result<()>;
 
     /// Gives a result for each stage, or none if it needs another pass.
     fn end_pass(&mut self) -> Result<Option<Vec<Finished>>>;
+
+    /// What this pass has found so far, for [`Feed::Chunks`].
+    fn take_state(&mut self) -> Result<State>;
+
+    /// In place of a pass's parts: the merged state of them all.
+    fn set_state(&mut self, state: &State) -> Result<()>;
 }
 
-/// The task of a team of stages that reduce, given their operands and the shape of those. With
-/// `is_streamed`, a pass costs far more than its kernel.
+/// The task of a team of stages that reduce, given their operands and the shape of those.
 pub(crate) fn task(
     domain: &Domain,
     team: &[Node],
     operands: &[Node],
     shape: &Shape,
-    is_streamed: bool,
+    feed: Feed,
 ) -> Result<Box<dyn Task>> {
     let (works, device) =
         (team.iter().filter_map(Node::as_stage).map(|stage| &stage.work), domain.device());
@@ -108,16 +126,16 @@ pub(crate) fn task(
         .filter_map(|work| if let Work::Reduce(measure, _) = work { Some(*measure) } else { None });
     Ok(match works.clone().next() {
         Some(Work::Reduce(measure, over)) => {
-            let slots = slots::Slots::new(domain, over, operands, shape);
+            let slots = slots::Slots::new(domain, over, operands, shape, feed);
             match measure {
                 Measure::Ranks { .. } => {
-                    Box::new(quantiles::Quantiles::new(slots, measures.collect(), is_streamed))
+                    Box::new(quantiles::Quantiles::new(slots, measures.collect(), over))
                 }
                 _ => Box::new(sums::Sums::new(slots, measures.collect())),
             }
         }
         Some(Work::Keys(known)) => {
-            Box::new(distinct::Numbering::new(&device, team, shape, known.as_deref()))
+            Box::new(distinct::Numbering::new(&device, team, shape, known.as_deref(), feed))
         }
         _ => unreachable!("no other stage is a task"),
     })
@@ -141,6 +159,7 @@ pub(crate) fn resolve<'d, 'g>(
             return Ok(Cow::Owned(domain));
         }
         for team in frontier.teams {
+            crate::interrupt::check_interrupt()?;
             let found =
                 run(&team, &Part::whole(&domain, &team.stage().shape), Continuation::default())?;
             team.record(found, results_of(&mut domain));
@@ -158,8 +177,10 @@ pub(crate) fn run(team: &Team, part: &Part, continuation: Continuation) -> Resul
     let operands = Vec::from_iter(team.operands().iter().map(|operand| part.cut(operand)));
     let finished = match &team.stage().work {
         Work::Reduce(..) | Work::Keys(_) => {
-            let (mut task, whole) =
-                (task(domain, &team.0, &operands, &shape, false)?, Part::whole(domain, &shape));
+            let (mut task, whole) = (
+                task(domain, &team.0, &operands, &shape, Feed::Whole)?,
+                Part::whole(domain, &shape),
+            );
             loop {
                 task.add(&whole)?;
                 if let Some(found) = task.end_pass()? {

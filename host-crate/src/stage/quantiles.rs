@@ -8,12 +8,13 @@ use std::sync::Arc;
 use selp_kernels::kernels::tables::narrowing::Narrowing;
 use selp_kernels::kernels::tables::ranks::Ranking;
 use selp_kernels::scalar::bins::NO_SLOT;
+use selp_kernels::scalar::sums::Merge;
 
 use super::slots::Slots;
-use super::{Part, Task};
+use super::{Feed, Part, State, Task};
 use crate::error::fail;
 use crate::graph::operations::table;
-use crate::graph::{Finished, Measure, Node};
+use crate::graph::{Finished, Measure, Node, Over};
 use crate::plan::Job;
 use crate::sink::slots::{Rows, count, unmapped};
 use crate::sink::tables::{longest_ranked, rank, run_items};
@@ -25,10 +26,16 @@ const MANY_COUNTERS: usize = 1 << 21;
 /// With more counters than this, digits get narrower than four bits.
 const MOST_COUNTERS: usize = 1 << 26;
 
+/// The groups that a count of passes assumes, before the keys have been read. Chunks keep to that
+/// count, so they assume more.
+pub(super) fn groups_assumed(feed: Feed) -> usize {
+    if feed == Feed::Chunks { 1 << 12 } else { 16 }
+}
+
 /// The width of the next digit, where so many prefixes are counted: the narrowest that adds no pass.
-pub(super) fn digit_bits(unknown_bits: u32, prefixes: usize, is_streamed: bool) -> u32 {
+pub(super) fn digit_bits(unknown_bits: u32, prefixes: usize, feed: Feed) -> u32 {
     let fitting = |counters: usize| (counters / prefixes.max(1)).max(1).ilog2();
-    let wanted = if is_streamed { 16 } else { fitting(FAST_COUNTERS).clamp(8, 12) };
+    let wanted = if feed != Feed::Whole { 16 } else { fitting(FAST_COUNTERS).clamp(8, 12) };
     let widest = wanted.min(fitting(MANY_COUNTERS).max(4)).min(fitting(MOST_COUNTERS).max(1));
     unknown_bits.div_ceil(unknown_bits.div_ceil(widest))
 }
@@ -38,7 +45,8 @@ pub(super) struct Quantiles {
     /// The distinct probabilities, and for each stage its place among them.
     probabilities: Vec<f64>,
     places: Vec<usize>,
-    is_streamed: bool,
+    /// The number of slots for which digits are chosen.
+    slots_assumed: usize,
     unknown_bits: u32,
     /// Those of the pass that is under way.
     counters: Option<Array<u64>>,
@@ -48,7 +56,7 @@ pub(super) struct Quantiles {
 }
 
 impl Quantiles {
-    pub fn new(slots: Slots, measures: Vec<Measure>, is_streamed: bool) -> Self {
+    pub fn new(slots: Slots, measures: Vec<Measure>, over: &Over) -> Self {
         let (mut probabilities, mut places, mut unknown_bits) = (Vec::new(), Vec::new(), 0);
         for measure in measures {
             let Measure::Ranks { probability, key_bits } = measure else { continue };
@@ -57,11 +65,15 @@ impl Quantiles {
             probabilities.extend(known.is_none().then_some(probability));
             unknown_bits = key_bits;
         }
+        let slots_assumed = match (over, slots.feed) {
+            (Over::Keys, Feed::Chunks) => groups_assumed(Feed::Chunks),
+            _ => slots.count,
+        };
         Self {
             slots,
             probabilities,
             places,
-            is_streamed,
+            slots_assumed,
             unknown_bits,
             counters: None,
             found: None,
@@ -73,13 +85,21 @@ impl Quantiles {
         2 * self.probabilities.len()
     }
 
-    /// The prefixes of all slots that this pass counts.
+    /// The prefixes of each slot that this pass counts.
     fn prefixes(&self) -> usize {
-        self.slots.count * if self.found.is_some() { self.ranks() } else { 1 }
+        if self.found.is_some() { self.ranks() } else { 1 }
     }
 
     fn digit_bits(&self) -> u32 {
-        digit_bits(self.unknown_bits, self.prefixes(), self.is_streamed)
+        digit_bits(self.unknown_bits, self.slots_assumed * self.prefixes(), self.slots.feed)
+    }
+
+    fn counter_count(&self) -> Result<usize> {
+        let count = (self.slots.count * self.prefixes()) << self.digit_bits();
+        if self.slots.count * self.ranks() > 1 << 28 || count >= 1 << 31 {
+            fail!(OutOfMemory, "{} long lines are too many to find quantiles of", self.slots.count);
+        }
+        Ok(count)
     }
 
     fn search_lines(&mut self, part: &Part) -> Result<()> {
@@ -158,13 +178,8 @@ impl Task for Quantiles {
         if is_short && self.slots.is_all(part) {
             return self.search_lines(part);
         }
-        if self.slots.count * self.ranks() > 1 << 28 {
-            fail!(OutOfMemory, "{} long lines are too many to find quantiles of", self.slots.count);
-        }
-        let (len, job) = (
-            self.prefixes() << self.digit_bits(),
-            Job::new(&part.domain, &[&part.cut(&self.counter())])?,
-        );
+        let (len, job) =
+            (self.counter_count()?, Job::new(&part.domain, &[&part.cut(&self.counter())])?);
         let counters = self.counters.take().map_or_else(|| self.slots.device.zeros(&[len]), Ok)?;
         let counters = unmapped(self.counters.insert(counters));
         // SAFETY: the rows are the whole job, and the counters are ours.
@@ -189,5 +204,15 @@ impl Task for Quantiles {
             self.slots.finished(&[(found, 2 * nth), (found, 2 * nth + 1), (counts, 0)])
         };
         self.places.iter().map(finished).collect::<Result<_>>().map(Some)
+    }
+
+    fn take_state(&mut self) -> Result<State> {
+        let counters = self.counters.take().map(|counters| counters.download()).transpose()?;
+        Ok(State::dense(Merge::Add, counters.unwrap_or_default()))
+    }
+
+    fn set_state(&mut self, state: &State) -> Result<()> {
+        self.counters = Some(self.slots.device.upload(&state.to_dense(self.counter_count()?)?)?);
+        Ok(())
     }
 }

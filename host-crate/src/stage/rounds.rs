@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{resolve, results_of};
 use crate::graph::{Domain, Finished, Loop, Node, walk};
+use crate::interrupt::{self, check_interrupt};
 use crate::plan::{Job, Looping};
 use crate::sink::count::count;
 use crate::sink::store::{run, store_new};
@@ -12,6 +13,8 @@ use crate::{Array, DType, Result};
 /// The steps that a GPU's first launch may take in all, and in one thread. The slowest GPU needs
 /// well under a second for either, so no display's watchdog ends it.
 const FIRST_STEPS: [u64; 2] = [1 << 36, 1 << 21];
+/// One core takes about so many times as long. A CPU cuts a loop only so that it can be interrupted.
+const CPU_STEP: u64 = 4096;
 /// Many GPUs take so many times as long for a step in `f64`.
 const WIDE_STEP: u64 = 16;
 /// Later launches aim for this long. Rounds only get cheaper, as elements are done.
@@ -27,12 +30,16 @@ pub(super) fn in_a_kernel(
     let (([_, first, next], is_done), [stand_ins, ..]) =
         (looped.parts(operands), looped.parts(own).0);
     let (device, mut rounds) = (domain.device(), u64::from(looped.count));
-    if device.is_gpu() {
+    if device.is_gpu() || interrupt::is_possible() {
         let body = walk(next, |node| {
             if node.has_stages() && node.as_stage().is_none() { node.operands() } else { &[] }
         });
-        let steps: u64 =
-            body.iter().map(|node| if node.dtype() == DType::F64 { WIDE_STEP } else { 1 }).sum();
+        let step = |node: &&Node| match node.dtype() {
+            _ if !device.is_gpu() => CPU_STEP,
+            DType::F64 => WIDE_STEP,
+            _ => 1,
+        };
+        let steps: u64 = body.iter().map(step).sum();
         rounds = rounds
             .min((FIRST_STEPS[0] / domain.len().max(1) as u64).min(FIRST_STEPS[1]) / steps.max(1))
             .max(1);
@@ -65,6 +72,7 @@ pub(super) fn in_a_kernel(
         left -= rounds;
         if left > 0 {
             device.synchronize()?;
+            check_interrupt()?;
             let growth = LAUNCH_TIME.div_duration_f64(start.elapsed()).clamp(1.0, 1024.0);
             rounds = left.min((rounds as f64 * growth) as u64);
         }
@@ -86,6 +94,7 @@ pub(super) fn one_by_one(domain: &Domain, looped: &Loop, operands: &[Node]) -> R
     };
     let mut values = store(domain, first)?;
     for _ in 0..looped.count {
+        check_interrupt()?;
         let mut round = domain.with_shape(looped.shapes.last().cloned());
         for (stand_in, value) in stand_ins.iter().zip(&values.outputs) {
             results_of(&mut round)

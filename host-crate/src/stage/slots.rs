@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use selp_kernels::scalar::bins::NO_SLOT;
 
-use super::Part;
+use super::{Feed, Part};
 use crate::graph::reduce::flat_index;
 use crate::graph::{Domain, Finished, Node, Over, Remap, Shape};
 use crate::plan::Job;
@@ -13,6 +13,7 @@ use crate::{Array, DType, Device, Result};
 
 pub(super) struct Slots {
     pub device: Device,
+    pub feed: Feed,
     pub value: Node,
     pub present: Node,
     /// That, or a wider condition that reads no key.
@@ -27,7 +28,7 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn new(domain: &Domain, over: &Over, operands: &[Node], shape: &Shape) -> Self {
+    pub fn new(domain: &Domain, over: &Over, operands: &[Node], shape: &Shape, feed: Feed) -> Self {
         let (count, slot, is_reduced) = match over {
             Over::Axes(is_reduced) => {
                 let count = shape
@@ -50,6 +51,7 @@ impl Slots {
         let (device, value, present) = (domain.device(), operands[0].clone(), operands[1].clone());
         Self {
             device,
+            feed,
             value,
             present,
             valid: operands[operands.len() - 1].clone(),
@@ -70,7 +72,7 @@ impl Slots {
     }
 
     pub fn is_all(&self, part: &Part) -> bool {
-        *part.domain.shape() == *self.shape
+        self.feed != Feed::Chunks && *part.domain.shape() == *self.shape
     }
 
     /// `slot`, but none for an element that is not present.
@@ -79,7 +81,7 @@ impl Slots {
     }
 
     /// The job that gives `value` and its presence, with the reduced axes side by side. Also its
-    /// lines, and the slot of the first. A part is consecutive elements, so its slots are too.
+    /// lines, and the slot of the first. The part's slots are consecutive.
     pub fn lines(&self, part: &Part, value: &Node) -> Result<(Job, Lines, u32)> {
         let (is_reduced, shape) =
             (self.is_reduced.as_ref().expect("slots are lines"), part.domain.shape());

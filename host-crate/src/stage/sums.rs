@@ -11,7 +11,7 @@ use selp_kernels::scalar::sums::{
 };
 
 use super::slots::Slots;
-use super::{Part, Task};
+use super::{Part, State, Task};
 use crate::graph::operations::table;
 use crate::graph::{Domain, Finished, Measure, Node, not_nan};
 use crate::plan::Job;
@@ -19,6 +19,11 @@ use crate::sink::reduce::reduce;
 use crate::sink::slots::Rows;
 use crate::sink::tables::{CompiledFold, Records, fold_whole};
 use crate::{Array, DType, Result};
+
+/// It makes any exponent, and its negative, a word above 0.
+const EXPONENT_BIAS: i32 = 1 << 12;
+
+type Folder = fn(&mut Sums, &Part) -> Result<()>;
 
 pub(super) struct Sums {
     slots: Slots,
@@ -139,9 +144,30 @@ impl Sums {
         }
     }
 
-    fn scatter(&mut self, part: &Part, exponents: Range<i32>) -> Result<()> {
+    /// The record of lines that are folded, and the fold. An integer is folded as the real that
+    /// holds it, if there is one.
+    fn folding(&self) -> Option<(Record, Folder)> {
+        fn by<F: CompiledFold>() -> Option<(Record, Folder)> {
+            Some((F::RECORD, Sums::fold::<F>))
+        }
+        let dtype = self.slots.value.dtype();
+        let bytes = dtype.size() * if dtype.is_real() { 1 } else { 2 };
+        match (self.measures[0], bytes, self.has_squares()) {
+            _ if self.slots.line_len().is_none() => None,
+            (Measure::Words(Merge::Add), ..) => by::<WordSum>(),
+            (Measure::Words(Merge::Greatest), ..) => by::<GreatestWord>(),
+            (_, ..=4, false) => by::<RealSums<f32, false>>(),
+            (_, ..=4, true) => by::<RealSums<f32, true>>(),
+            (_, 8, false) => by::<RealSums<f64, false>>(),
+            (_, 8, true) => by::<RealSums<f64, true>>(),
+            _ => None,
+        }
+    }
+
+    /// The record of values that are scattered, and their bits.
+    fn scattering(&self, exponents: Range<i32>) -> (Record, (Node, Form)) {
         let (value, terms) = (&self.slots.value, self.slots.len() as u64);
-        let (record, (bits, form)) = match self.measures[0] {
+        match self.measures[0] {
             Measure::Words(merge) => (Record::head(merge), term_bits(value)),
             _ if !self.has_squares()
                 && let Some((exponent, bits)) = whole_bits(value, &exponents) =>
@@ -149,7 +175,11 @@ impl Sums {
                 (Record::spanning(exponent..exponent + 64, terms, false), (bits, Form::Whole))
             }
             _ => (Record::spanning(exponents, terms, self.has_squares()), term_bits(value)),
-        };
+        }
+    }
+
+    fn scatter(&mut self, part: &Part, exponents: Range<i32>) -> Result<()> {
+        let (record, (bits, form)) = self.scattering(exponents);
         let job = Job::new(
             &part.domain,
             &[&part.cut(&self.slots.if_present(&self.slots.slot)), &part.cut(&bits)],
@@ -178,22 +208,36 @@ impl Task for Sums {
                 return Ok(());
             }
         };
-        // An integer is folded as the real that holds it, if there is one.
-        let dtype = self.slots.value.dtype();
-        match (
-            self.measures[0],
-            dtype.size() * if dtype.is_real() { 1 } else { 2 },
-            self.has_squares(),
-        ) {
-            _ if self.slots.line_len().is_none() => self.scatter(part, exponents),
-            (Measure::Words(Merge::Add), ..) => self.fold::<WordSum>(part),
-            (Measure::Words(Merge::Greatest), ..) => self.fold::<GreatestWord>(part),
-            (_, ..=4, false) => self.fold::<RealSums<f32, false>>(part),
-            (_, ..=4, true) => self.fold::<RealSums<f32, true>>(part),
-            (_, 8, false) => self.fold::<RealSums<f64, false>>(part),
-            (_, 8, true) => self.fold::<RealSums<f64, true>>(part),
-            _ => self.scatter(part, exponents),
+        match self.folding() {
+            Some((_, fold)) => fold(self, part),
+            None => self.scatter(part, exponents),
         }
+    }
+
+    fn take_state(&mut self) -> Result<State> {
+        if let Err(seen) = &self.exponents {
+            let ends = seen.iter().flat_map(|seen| [-seen.start, seen.end]);
+            return Ok(State::dense(Merge::Greatest, ends.map(|end| (end + EXPONENT_BIAS) as u64)));
+        }
+        let records = self.records.take().expect("a part was added");
+        Ok(State::dense(
+            records.table.record.merge,
+            records.download()?.into_iter().map(|word| word as u64),
+        ))
+    }
+
+    fn set_state(&mut self, state: &State) -> Result<()> {
+        let Ok(exponents) = self.exponents.clone() else {
+            let ends = state.to_dense(2)?;
+            let end = |nth: usize| ends[nth] as i32 - EXPONENT_BIAS;
+            self.exponents = Err((ends[0] > 0).then(|| -end(0)..end(1)));
+            return Ok(());
+        };
+        let record =
+            self.folding().map_or_else(|| self.scattering(exponents).0, |(record, _)| record);
+        let words = &mut self.records(record)?.words;
+        let merged = state.to_dense(words.len())?;
+        words.view_mut().copy_from(bytemuck::cast_slice(&merged))
     }
 
     fn end_pass(&mut self) -> Result<Option<Vec<Finished>>> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::array::RawArray;
 use crate::{DType, Element};
 
 #[derive(Clone, Copy)]
@@ -21,6 +22,10 @@ impl Column {
             dtype,
             slice: Some((bytes.as_ptr().expose_provenance(), bytes.len() / dtype.size())),
         }
+    }
+
+    pub fn of_array(array: &RawArray) -> Self {
+        Self { dtype: array.dtype, slice: Some((array.address as usize, array.len())) }
     }
 
     pub fn of_callback(dtype: DType) -> Self {

@@ -1,10 +1,12 @@
 //! Formulas over data that stays on the host, a piece at a time.
 
 mod buffer;
+pub(crate) mod chunks;
 mod column;
 mod ends;
 mod needs;
 mod passes;
+mod picks;
 mod piece;
 mod pieces;
 mod slots;
@@ -224,6 +226,20 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
         self
     }
 
+    /// As [`input`](Self::input) and [`output`](Self::output), for types that are known at run time.
+    /// The views are on the CPU, and an input has its own shape.
+    pub(crate) fn with_views(
+        mut self,
+        inputs: &[crate::View<'a>],
+        outputs: Vec<crate::ViewMut<'a>>,
+    ) -> Self {
+        let shapes = (self.inputs.len()..).zip(inputs.iter().map(|view| view.raw.shape.clone()));
+        self.named = self.named.map(|named| named.into_iter().chain(shapes).collect());
+        self.inputs.extend(inputs.iter().map(|view| Column::of_array(&view.raw)));
+        self.outputs.extend(outputs.iter().map(|view| Column::of_array(&view.raw)));
+        self
+    }
+
     /// Adds an input of each type. `read` fills their bytes for each piece in turn, on a thread
     /// of its own. A condition is true where its byte is not 0.
     ///
@@ -325,6 +341,7 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
             let slots = full_inputs.into_iter().zip(free_outputs);
             let computed = windows().zip(slots).try_for_each(move |(window, (input, output))| {
                 input.wait()?;
+                crate::interrupt::check_interrupt()?;
                 let piece = Piece::new(window.clone(), needs, &mut carry, input, output);
                 let computed = piece.map_err(E::from).and_then(&mut compute);
                 computed.and(device.synchronize().map_err(E::from))?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::pieces::{Held, Need, Window};
 use crate::error::fail;
-use crate::graph::{Domain, Finished, Node, Read, Results, Shape, Source, Work, reads};
+use crate::graph::{Domain, Finished, Node, Read, Results, Shape, Source, Stage, Work, reads};
 use crate::sink::running::{Continuation, LEVELS_BYTES};
 use crate::sink::store::store;
 use crate::stage::{self, Frontier, Part, Team, lines_of, results_of};
@@ -71,6 +71,13 @@ impl Needs {
         Ok(Self { shape: shape.clone(), inputs: of_inputs(inputs)?, finished, stages, order })
     }
 
+    /// A running sum whose lines `window` cuts, so that it must go on from an earlier piece.
+    pub fn continued(&self, window: &Window) -> Option<&Stage> {
+        self.stages.iter().find_map(|(node, need)| {
+            node.as_stage().filter(|stage| is_continued(stage, &need.held(window)))
+        })
+    }
+
     fn of_stage(&self, stage: &Node) -> Option<&Need> {
         self.stages.iter().find(|(own, _)| own.id() == stage.id()).map(|(_, need)| need)
     }
@@ -133,6 +140,10 @@ impl Needs {
     }
 }
 
+fn is_continued(stage: &Stage, held: &Held) -> bool {
+    matches!(stage.work, Work::Running { axis, .. } if lines_of(&held.shape, axis).len < lines_of(&stage.shape, axis).len)
+}
+
 /// The results of a team for one box, as formulas of the whole.
 fn run(
     team: &Team,
@@ -143,9 +154,7 @@ fn run(
     let (whole, part) =
         (&team.stage().shape, Part::new(domain, &team.stage().shape, &held.ranges()));
     let mut found = match team.stage().work {
-        Work::Running { axis, .. }
-            if lines_of(&held.shape, axis).len < lines_of(whole, axis).len =>
-        {
+        Work::Running { axis, .. } if is_continued(team.stage(), held) => {
             let (all, own) = (lines_of(whole, axis), lines_of(&held.shape, axis));
             let start = part
                 .first()

@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::column::Column;
+use super::picks;
 use super::pieces::windows;
 use super::{HostBuffer, Stream};
 use crate::error::fail;
-use crate::graph::{Domain, Finished, Node, Remap, Results, Shape, Shaped, Stage, Work};
-use crate::stage::{Frontier, Part, Task, Team, task};
+use crate::graph::{Domain, Finished, Node, Results, Shape, Stage, Work};
+use crate::stage::{Feed, Frontier, Part, Task, Team, task};
 use crate::{DType, Device, Error, Result};
 
 /// What a stream keeps from one pass to the next: the results of its stages, and the inputs that
@@ -117,7 +118,8 @@ impl<E: From<Error> + Send> Stream<'_, E> {
             let mut has_news = false;
             for team in teams {
                 if let Work::Reduce(..) | Work::Keys(_) = team.stage().work {
-                    let task = task(&domain, &team.0, team.operands(), &team.stage().shape, true)?;
+                    let task =
+                        task(&domain, &team.0, team.operands(), &team.stage().shape, Feed::Pieces)?;
                     running.push((team, task));
                 } else {
                     team.record(vec![self.in_one_piece(&team, results)?], Arc::make_mut(results));
@@ -162,29 +164,9 @@ impl<E: From<Error> + Send> Stream<'_, E> {
 
     /// A loop over whole arrays, or one element. Only what that element needs is read.
     fn in_one_piece(&mut self, team: &Team, results: &Arc<Results>) -> Result<Finished, E> {
-        let (Work::Pick, Some((index, values))) =
-            (&team.stage().work, team.operands().split_last())
-        else {
-            return self.finish(&team.0[0], results);
-        };
-        let index = self.finish(
-            &Node::stage(Work::Store { checks: false }, &Shape::default(), [index.clone()]),
-            results,
-        )?;
-        let mut index = index.arrays[0].view().into_typed::<u64>()?.get(&[])? as usize;
-        let mut values =
-            Vec::from_iter(values.iter().map(|value| Shaped {
-                term: value.clone().into(),
-                shape: team.stage().shape.clone(),
-            }));
-        for &len in team.stage().shape.iter().rev() {
-            for value in &mut values {
-                *value = value.remapped(Remap::index_axis(&value.shape, -1, index % len)?);
-            }
-            index /= len;
-        }
-        let values = values.into_iter().map(|value| value.term.value);
-        self.finish(&Node::stage(Work::Store { checks: false }, &Shape::default(), values), results)
+        let Work::Pick = team.stage().work else { return self.finish(&team.0[0], results) };
+        let index = self.finish(&picks::index_of(team), results)?;
+        self.finish(&picks::element(team, &picks::position(team, &index)?)?, results)
     }
 
     /// The result of a stage that one piece runs whole.

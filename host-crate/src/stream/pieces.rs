@@ -52,7 +52,7 @@ pub(super) struct Need {
 #[derive(Clone, PartialEq)]
 pub(super) struct Held {
     whole: Shape,
-    first: Vec<isize>,
+    pub first: Vec<isize>,
     pub shape: Shape,
 }
 

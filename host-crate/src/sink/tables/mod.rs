@@ -117,6 +117,12 @@ impl Records {
         Ok(())
     }
 
+    /// The words, with their carries passed on, so that those of many tables can be added.
+    pub fn download(mut self) -> Result<Vec<i64>> {
+        self.make_room(MOST_PENDING + 1)?;
+        self.words.download()
+    }
+
     /// Merges each element of some `rows` of a job into the record of its slot. The job's results
     /// are the slot and the bits of a term, which is within the record's range. The slot `first_slot`
     /// is the table's first, and a slot outside the table is passed over.
