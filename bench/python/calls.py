@@ -1,4 +1,7 @@
-"""Times calls from Python beside their peers. The rows of a GPU need CuPy and PyTorch."""
+"""Times calls from Python beside their peers. The rows of a GPU need CuPy and PyTorch.
+
+Usage: calls.py [gpu]
+"""
 
 import os
 import statistics
@@ -11,7 +14,6 @@ from typing import Any
 
 import numexpr
 import numpy as np
-
 import selp
 
 RULE = "ndvi < 0 || lai > 2.99 ? 0.98 : 0.97 + 0.0033 * lai"
@@ -24,7 +26,7 @@ def rule(ndvi, lai):
 def rule_in(xp: Any) -> Any:
     """The rule as a function of one library's arrays."""
     names = {"xp": xp}
-    exec(FUNCTION, names)
+    exec(FUNCTION, names)  # noqa: S102
     return names["rule"]
 
 
@@ -70,6 +72,7 @@ def time_calls(
     """Both ways in, after a check of their results."""
     fused = selp.fuse(rule_in(np))
     expected = rule_in(np)(*(np.array(own[:1000].tolist(), "f4") for own in (ndvi, lai))).tolist()
+    call: Callable[[], Any]
     for way, call in (
         ("evaluate", lambda: selp.evaluate(RULE, ndvi=ndvi, lai=lai)),
         ("fuse", lambda: fused(ndvi, lai)),
@@ -135,6 +138,7 @@ if __name__ == "__main__":
     print(
         f"{selp.get_num_threads()} threads, {selp.gpu_names()}\n\n| work | selp | peer | ratio |\n|---|---|---|---|"
     )
-    on_the_cpu()
+    if "gpu" not in sys.argv:
+        on_the_cpu()
     if selp.gpu_names():
         on_the_gpu()

@@ -11,9 +11,8 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from distributed import Client, LocalCluster
-
 import selp
+from distributed import Client, LocalCluster
 
 sys.path.append(str(Path(__file__).parents[1] / "peers"))
 from landsat import SCENE, sebal

@@ -207,7 +207,7 @@ def run(request: Request, arrays: Sequence[Any]) -> list[Any]:
     history = Delayed(
         first, HighLevelGraph.from_collections(first, {first: _chunks.History(plan, [])})
     )
-    chunks, results, read = plan.on(CPU), {}, set[int]()
+    chunks, results, read = plan.on(CPU), dict[int, Any](), set[int]()
     rounds = len(chunks.shapes()) - len(chunks.groups)
     sources = [*range(len(arrays)), *masked]
     for number in range(len(chunks.shapes())):

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from . import _memory, _native
 from ._jobs import Job, Request, identity
 from ._libraries import package_of
@@ -32,10 +30,7 @@ def apply(request: Request, arrays: Sequence[Any], outs: Sequence[Any] = ()) -> 
 
             return _dask.run(request, arrays)
     results = _memory.run(request, arrays, outs)
-    for nth, result in enumerate(results):
-        if type(result) is np.ndarray and not result.shape and not outs:
-            results[nth] = result[()]
-    return results
+    return results if outs else _memory.as_scalars(results)
 
 
 def unlabelled(arrays: Sequence[Any]) -> list[Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from ._dispatch import apply
 from ._jobs import Number, Request, parsed
 from ._libraries import as_array, dtype_name, library_of
+from ._memory import run_plain
 
 
 def split(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Number]]:
@@ -80,6 +81,22 @@ def evaluate(
     if not isinstance(program, str):
         raise TypeError(f"the program is a str, not a {type(program).__name__}")
     arrays, scalars = split(named if values is None else dict(values, **named))
+    is_plain = outputs is None and out is None and dtype is None and device is None
+    is_plain = is_plain and nodata is None and fill_value is None and tables is None
+    if is_plain and arrays:
+        formula = parsed(
+            program,
+            tuple(arrays),
+            (),
+            tuple(scalars),
+            (None,),
+            precision,
+            zero_safe,
+            contract,
+            False,
+        )
+        if results := run_plain(formula, list(scalars.values()), list(arrays.values())):
+            return results[0]
     is_single = outputs is None or isinstance(outputs, str)
     names = (outputs,) if outputs is None or isinstance(outputs, str) else tuple(outputs)
     outs = () if out is None else tuple(out) if isinstance(out, tuple | list) else (out,)

@@ -9,6 +9,7 @@ import numpy as np
 from ._dispatch import apply
 from ._jobs import Request
 from ._libraries import as_array, is_masked, library_of, package_of
+from ._memory import run_plain
 from ._native import Formula
 from ._trace import Trace
 from ._tracer import Tracer
@@ -60,7 +61,7 @@ def _trace(
     container: Callable[[list[Any]], Any]
     if isinstance(found, dict):
         names, results = list(found), list(found.values())
-        container = lambda results: dict(zip(names, results, strict=True))  # noqa: E731
+        container = lambda results: dict(zip(names, results, strict=True))
     elif isinstance(found, tuple | list):
         results, container = list(found), getattr(type(found), "_make", type(found))
     else:
@@ -94,7 +95,7 @@ def fuse(function: Callable[..., Any] | None = None, /, *, device: str | None = 
 
     @functools.wraps(function)
     def fused(*positional: Any, **named: Any) -> Any:
-        places, given, others = [], [], []
+        places, given, others, is_plain = [], [], [], device is None
         for place, own in (
             (*enumerate(positional), *named.items()) if named else enumerate(positional)
         ):
@@ -105,20 +106,24 @@ def fuse(function: Callable[..., Any] | None = None, /, *, device: str | None = 
                 return function(*positional, **named)
             elif _is_array(own):
                 given.append(as_array(own, str(place)))
+                is_plain = False
             else:
                 others.append((place, _key_of(own)))
                 continue
             places.append(place)
         if not given:
             return function(*positional, **named)
-        last: list[_Traced] = []
 
-        def make(arrays: Sequence[Any]) -> tuple[Formula, Sequence[Any]]:
+        def traced(arrays: Sequence[Any]) -> _Traced:
             key = (
                 *places,
                 *others,
                 *[
-                    (own.dtype, own.shape, type(own), hasattr(own, "dask") and is_masked(own))
+                    (
+                        own.dtype,
+                        own.shape,
+                        is_masked(own) if library_of(type(own)) is None else False,
+                    )
                     for own in arrays
                 ],
             )
@@ -128,10 +133,19 @@ def fuse(function: Callable[..., Any] | None = None, /, *, device: str | None = 
                 if len(traces) >= _MOST_TRACES:
                     traces.clear()
                 traces[key] = found
-            last.append(found)
-            return found.made
+            return found
+
+        if is_plain:
+            (formula, captured), container = traced(given)
+            if results := run_plain(formula, (), [*given, *captured]):
+                return container(results)
+        seen: list[_Traced] = []
+
+        def make(arrays: Sequence[Any]) -> tuple[Formula, Sequence[Any]]:
+            seen.append(traced(arrays))
+            return seen[-1].made
 
         results = apply(Request(make, device=device, reads_attributes=False), given)
-        return last[0].container(results)
+        return seen[0].container(results)
 
     return fused

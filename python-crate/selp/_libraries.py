@@ -5,8 +5,8 @@ No library is imported until one of its arrays is seen.
 
 import collections
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -92,14 +92,14 @@ class CuPy(Library):
         self.cupy = cupy
         self.pending: collections.deque[tuple[Any, Sequence[Any]]] = collections.deque()
         self.on_stream = functools.lru_cache(_MOST_STREAMS)(
-            lambda index, stream: Device(index, stream.ptr, stream)
+            lambda index, stream: Device(index, stream, cupy.cuda.get_current_stream(index))
         )
 
     def place(self, array: Any) -> int:
         return int(array.data.device_id)
 
     def device(self, index: int) -> Device:
-        return self.on_stream(index, self.cupy.cuda.get_current_stream(index))
+        return self.on_stream(index, self.cupy.cuda.get_current_stream(index).ptr)
 
     def export(self, array: Any, device: Device) -> object:
         return array.__dlpack__(stream=device.stream or _LEGACY_STREAM)
@@ -119,7 +119,8 @@ class CuPy(Library):
         # stream's work is ordered with the others.
         if device.stream:
             with arrays[0].device:
-                stream = self.cupy.cuda.ExternalStream(device.stream)
+                is_own = hasattr(device.owner, "ptr")
+                stream = device.owner if is_own else self.cupy.cuda.ExternalStream(device.stream)
                 if not stream.is_capturing():
                     self.pending.append((stream.record(), arrays))
         while self.pending and (len(self.pending) > self.MOST_PENDING or self.pending[0][0].done):
@@ -140,7 +141,8 @@ class PyTorch(Library):
     def place(self, array: Any) -> int:
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"selp runs on the CPU and on NVIDIA's GPUs, not on {array.device}")
-        return int(array.get_device())
+        index: int = array.get_device()
+        return index
 
     def device(self, index: int) -> Device:
         # `current_stream` alone takes longer than a launch.
@@ -219,17 +221,24 @@ class Jax(Library):
 
 NUMPY = NumPy()
 _MAKERS: dict[str, type[Library]] = {"cupy": CuPy, "torch": PyTorch, "jax": Jax, "jaxlib": Jax}
-_made = functools.cache(lambda maker: maker())
+_Result = TypeVar("_Result")
 
 
-@functools.cache
+def _for_each_type(function: Callable[[type], _Result]) -> Callable[[type], _Result]:
+    return functools.cache(function)
+
+
+_made: Callable[[type], Library] = _for_each_type(lambda maker: maker())
+
+
+@_for_each_type
 def package_of(kind: type) -> str | None:
     """The package of a type of arrays that selp knows."""
     packages = (base.__module__.partition(".")[0] for base in kind.__mro__)
     return next((own for own in packages if own in (*_MAKERS, "numpy", "xarray", "dask")), None)
 
 
-@functools.cache
+@_for_each_type
 def library_of(kind: type) -> Library | None:
     """That of arrays which lie in memory and have no mask."""
     package = package_of(kind)

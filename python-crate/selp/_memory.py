@@ -10,8 +10,9 @@ import numpy as np
 
 from . import _native
 from ._devices import CPU, HOST, index_named, name_of, own_device
-from ._jobs import Job, Request
+from ._jobs import Job, Number, Request
 from ._libraries import NUMPY, Library, dtype_name, is_masked, library_of
+from ._native import Formula
 
 
 def warn(texts: Sequence[str]) -> None:
@@ -145,6 +146,41 @@ def run(request: Request, arrays: Sequence[Any], outs: Sequence[Any] = ()) -> li
     results = site.finish(tables)
     if texts:
         warn(texts)
+    return results
+
+
+def run_plain(
+    formula: Formula, scalars: Sequence[Number], arrays: Sequence[Any]
+) -> list[Any] | None:
+    """`run` with no options, in half its time, or None unless the arrays are of one type and device."""
+    like = arrays[0]
+    library = library_of(type(like))
+    if library is None:
+        return None
+    place, export = library.place(like), library.export
+    device, capsules, results = CPU if place == HOST else library.device(place), [], []
+    for array in arrays:
+        if array is not like and (type(array) is not type(like) or library.place(array) != place):
+            return None
+        capsules.append(export(array, device))
+
+    def allocate(_: int, shape: list[int], dtype: str, __: bool) -> object:
+        array = library.empty(like, shape, dtype)
+        results.append(array)
+        return export(array, device)
+
+    if texts := _native.store((formula, scalars, (), (), None), device, capsules, (), allocate):
+        warn(texts)
+    if place != HOST:
+        library.keep(arrays, device)
+    return as_scalars(results) if library is NUMPY else results
+
+
+def as_scalars(results: list[Any]) -> list[Any]:
+    """NumPy gives a single value as a scalar."""
+    for nth, result in enumerate(results):
+        if not result.shape and type(result) is np.ndarray:
+            results[nth] = result[()]
     return results
 
 

@@ -57,7 +57,7 @@ def unlabelled(arrays: Sequence[Any]) -> list[Any]:
     """The aligned data, with a mask where it is nodata."""
 
     def masked(data: Any, nodata: Any) -> Any:
-        if nodata is None or nodata != nodata:
+        if nodata is None or np.isnan(nodata):
             return data
         return (
             data.map_blocks(np.ma.masked_equal, nodata)
@@ -123,11 +123,9 @@ def run(
         raise TypeError("xarray's arrays take no `out`: give their `.data`")
     data, names, labelled = _aligned(arrays)
     recipe = request.make(data)[0].recipe
-    if isinstance(recipe, Steps):
-        if any(step.kind == "slice" and step.numbers[-1] < 0 for step in recipe.steps):
-            raise TypeError(
-                "a reversed axis would lose its coordinates: reverse it with `isel`, outside the function"
-            )
+    steps = recipe.steps if isinstance(recipe, Steps) else ()
+    if any(step.kind == "slice" and step.numbers[-1] < 0 for step in steps):
+        raise TypeError("a reversed axis would lose its coordinates: reverse it first, with `isel`")
     if request.reads_attributes:
         marks = {
             nth: nodata for nth, own in enumerate(arrays) if (nodata := _nodata(own)) is not None

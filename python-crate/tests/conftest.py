@@ -3,9 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
-
 import selp
+from hypothesis import HealthCheck, settings
 
 settings.register_profile(
     "seeded",
@@ -88,12 +87,12 @@ def scene():
     for band in (2, 3, 4, 5, 6, 7, 10):
         with rasterio.open(next(folder.glob(f"*band{band}.tif"))) as file:
             bands[f"b{band}"] = file.read(1)
-    scalars = dict(
-        sun_elevation=52.70271194,
-        sun_distance=0.9866014,
-        elevation=927,
-        air=298.15,
-        wind=4.5,
-        sunshine=290,
-    )
+    scalars = {
+        "sun_elevation": 52.70271194,
+        "sun_distance": 0.9866014,
+        "elevation": 927,
+        "air": 298.15,
+        "wind": 4.5,
+        "sunshine": 290,
+    }
     return program, bands, scalars

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
 import selp
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i4", "f4", "f8"])

@@ -5,11 +5,10 @@ import signal
 
 import numpy as np
 import pytest
+import selp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-
-import selp
 
 da = pytest.importorskip("dask.array")
 dask = pytest.importorskip("dask")

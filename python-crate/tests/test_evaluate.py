@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 import selp
+from numpy.testing import assert_array_equal
 
 RULE = "ndvi < 0 || lai > 2.99 ? 0.98 : 0.97 + 0.0033 * lai"
 
@@ -182,7 +181,7 @@ def test_the_examples_in_the_manual(page):
         r"```python\n(.*?)```", (Path(__file__).parents[2] / page).read_text(), re.DOTALL
     )
     assert blocks
-    exec("\n".join(blocks), {})
+    exec("\n".join(blocks), {})  # noqa: S102
 
 
 def test_the_public_names_are_those_that_are_listed():

@@ -5,21 +5,90 @@ import warnings
 
 import numpy as np
 import pytest
+import selp
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-import selp
-
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 REALS = [np.dtype(name) for name in ("f2", "f4", "f8")]
 TYPES = st.sampled_from([np.dtype(bool), *INTEGERS, *REALS])
-EXACT = """add subtract multiply divide floor_divide remainder fmod negative positive absolute fabs
-sqrt square sign floor ceil trunc rint maximum minimum fmax fmin copysign bitwise_and bitwise_or
-bitwise_xor invert left_shift right_shift logical_and logical_or logical_xor logical_not isnan isinf
-isfinite equal not_equal less less_equal greater greater_equal heaviside conjugate""".split()
-ROUNDED = """exp exp2 expm1 log log2 log10 log1p cbrt hypot sin cos tan sinh cosh tanh arcsin arccos
-arctan arctan2 arcsinh arccosh arctanh power float_power logaddexp deg2rad rad2deg reciprocal""".split()
+EXACT = [
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "floor_divide",
+    "remainder",
+    "fmod",
+    "negative",
+    "positive",
+    "absolute",
+    "fabs",
+    "sqrt",
+    "square",
+    "sign",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+    "maximum",
+    "minimum",
+    "fmax",
+    "fmin",
+    "copysign",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "invert",
+    "left_shift",
+    "right_shift",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
+    "logical_not",
+    "isnan",
+    "isinf",
+    "isfinite",
+    "equal",
+    "not_equal",
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+    "heaviside",
+    "conjugate",
+]
+ROUNDED = [
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "cbrt",
+    "hypot",
+    "sin",
+    "cos",
+    "tan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "arctan2",
+    "arcsinh",
+    "arccosh",
+    "arctanh",
+    "power",
+    "float_power",
+    "logaddexp",
+    "deg2rad",
+    "rad2deg",
+    "reciprocal",
+]
 
 
 def agree(function, *arguments, tolerance=0):
@@ -98,7 +167,7 @@ def test_slices(data):
     )
 
 
-REDUCERS = "sum mean var std min max argmin argmax median".split()
+REDUCERS = ["sum", "mean", "var", "std", "min", "max", "argmin", "argmax", "median"]
 
 
 @pytest.mark.parametrize(

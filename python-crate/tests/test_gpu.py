@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 import selp
+from numpy.testing import assert_array_equal
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])

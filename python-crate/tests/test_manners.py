@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-
 import selp
 
 ENDLESS = "repeat 4000000000 { x = sin(x) + 1 }; x"

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-
 import selp
+from numpy.testing import assert_array_equal
 
 xr = pytest.importorskip("xarray")
 

@@ -13,6 +13,7 @@ mod install_c;
 mod nvvm;
 mod process;
 mod ptx;
+mod python;
 mod stand_in;
 mod suites;
 mod test_c;

@@ -1,10 +1,11 @@
 //! `test` and `bench`: the suites that this machine can run.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{build_ptx, process, toolchain};
+use crate::{build_ptx, process, python, toolchain};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,8 +28,7 @@ impl Options {
         self.gpu || (!self.cpu && toolchain::has_driver())
     }
 
-    /// Runs cargo with `arguments`, and says which back ends took part.
-    fn run(&self, suite: &str, arguments: &[&str]) -> Result<()> {
+    fn cargo(&self, arguments: &[&str]) -> Result<Command> {
         let mut cargo = process::cargo();
         cargo.args(arguments);
         if let Some(folder) = &self.ptx {
@@ -37,7 +37,12 @@ impl Options {
         if self.uses_gpu() {
             cargo.arg("--features=cuda");
         }
-        process::run(cargo.arg("--").args(&self.arguments))?;
+        Ok(cargo)
+    }
+
+    /// Runs cargo with `arguments`, and says which back ends took part.
+    fn run(&self, suite: &str, arguments: &[&str]) -> Result<()> {
+        process::run(self.cargo(arguments)?.arg("--").args(&self.arguments))?;
         match (self.uses_gpu(), self.cpu) {
             (true, _) => println!("The CPU and GPU {suite} ran."),
             (false, true) => println!("The CPU {suite} ran. The GPU {suite} were left out."),
@@ -54,7 +59,13 @@ impl Options {
 pub fn test(options: &Options) -> Result<()> {
     // The GPU suite's references walk billions of elements, which needs optimised code.
     let profile = if options.uses_gpu() { "--profile=release" } else { "--profile=test" };
-    options.run("tests", &["test", "--workspace", "--features=selp-tests/arrow", profile])
+    let packages = ["--workspace", "--features=selp-tests/arrow", profile];
+    options.run("tests", &[&["test"][..], &packages].concat())?;
+    if !options.arguments.is_empty() {
+        return Ok(());
+    }
+    // With the tests, so that all that they have built serves again.
+    python::test(&mut options.cargo(&[&["build", "--lib", "--tests"][..], &packages].concat())?)
 }
 
 pub fn bench(options: &Options) -> Result<()> {

@@ -1,0 +1,5 @@
+//! Lets macOS's linker leave Python's symbols open.
+
+fn main() {
+    pyo3_build_config::add_extension_module_link_args();
+}
