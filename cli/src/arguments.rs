@@ -51,18 +51,26 @@ pub fn named_path<'a>(flag: &str, text: &'a OsStr) -> Result<(&'a str, PathBuf)>
     })
 }
 
-/// `PATH`, `PATH:BAND`, `PATH:HEADING`, or `PATH:=HEADING` for a heading that could be a band.
+/// Counted from 1.
+#[derive(Clone)]
+pub enum Bands {
+    One(usize),
+    /// These are a first axis.
+    Listed(Vec<usize>),
+    All,
+}
+
+/// `PATH`, `PATH:BAND`, `PATH:3,2,1`, `PATH:all`, `PATH:HEADING`, or `PATH:=HEADING` for a heading that could be a band.
 pub struct Selection {
     pub path: PathBuf,
-    /// Counted from 1.
-    pub band: Option<usize>,
+    pub bands: Option<Bands>,
     pub heading: Option<String>,
 }
 
 impl Selection {
     /// Text that names an existing file is that file. A heading may hold colons too.
     pub fn parse(text: &OsStr) -> Result<Self> {
-        let whole = Self { path: text.into(), band: None, heading: None };
+        let whole = Self { path: text.into(), bands: None, heading: None };
         let bytes = text.as_encoded_bytes();
         let colons = (0..bytes.len()).rev().filter(|&index| bytes[index] == b':');
         let cuts = colons.filter_map(|colon| {
@@ -76,19 +84,33 @@ impl Selection {
         let found = cuts.clone().find(|(path, _)| path.is_file());
         let found = found.or_else(|| cuts.clone().find(is_meant)).filter(|_| !whole.path.exists());
         let Some((path, part)) = found else { return Ok(whole) };
-        let (band, heading) = match part.parse::<i64>() {
-            Ok(band) => {
-                ensure!(band > 0, "{} names no band: bands count from 1", text.display());
+        let is_table = Format::of_input(path).is_ok_and(Format::is_text);
+        let numbers = part
+            .split(',')
+            .map(list_item::<i64>)
+            .collect::<Result<Vec<_>, _>>()
+            .unwrap_or_default();
+        let is_band = numbers.len() == 1 || !is_table;
+        ensure!(
+            !is_band || numbers.iter().all(|&band| band > 0),
+            "{} names no band: bands count from 1",
+            text.display()
+        );
+        let bands = match numbers[..] {
+            [band] => {
                 ensure!(
-                    band == 1 || !Format::of_input(path).is_ok_and(Format::is_text),
+                    band == 1 || !is_table,
                     "{0} has no band {band}: for a column headed {band}, write {0}:={band}",
                     path.display()
                 );
-                (Some(band as usize), None)
+                Some(Bands::One(band as usize))
             }
-            Err(_) => (None, Some(part.strip_prefix('=').unwrap_or(part).into())),
+            _ if is_table => None,
+            [] => (part == "all").then_some(Bands::All),
+            _ => Some(Bands::Listed(numbers.iter().map(|&band| band as usize).collect())),
         };
-        Ok(Self { path: path.into(), band, heading })
+        let heading = bands.is_none().then(|| part.strip_prefix('=').unwrap_or(part).into());
+        Ok(Self { path: path.into(), bands, heading })
     }
 }
 
@@ -140,6 +162,14 @@ impl FromStr for Nodata {
 /// An item of a list, which may have spaces after its commas.
 pub fn list_item<T: FromStr>(text: &str) -> Result<T, T::Err> {
     text.trim().parse()
+}
+
+/// Four numbers with commas between them.
+pub fn four<T: FromStr>(text: &str) -> Result<[T; 4], String> {
+    let numbers = text.split(',').map(list_item).collect::<Result<Vec<T>, _>>().ok();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or("give these four numbers, with commas between them".into())
 }
 
 pub fn precision_parser() -> impl TypedValueParser<Value = Precision> {

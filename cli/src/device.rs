@@ -29,7 +29,9 @@ impl DeviceChoice {
             Self::Auto if repays_gpu => Device::auto()?,
             Self::Auto | Self::Cpu => Device::cpu(),
         };
-        report::line(format_args!("device: {device}"));
+        if !report::is_quiet() {
+            report::line(format_args!("device: {device}"));
+        }
         if self == Self::Auto {
             suggest_gpu_build();
         }

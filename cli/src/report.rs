@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -40,8 +41,20 @@ fn line_once(text: String) {
     }
 }
 
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+pub fn set_quiet(is_quiet: bool) {
+    IS_QUIET.store(is_quiet, Ordering::Relaxed);
+}
+
+pub fn is_quiet() -> bool {
+    IS_QUIET.load(Ordering::Relaxed)
+}
+
 pub fn note(text: impl Display) {
-    line_once(format!("note: {text}"));
+    if !is_quiet() {
+        line_once(format!("note: {text}"));
+    }
 }
 
 pub fn warning(text: impl Display) {
@@ -60,7 +73,7 @@ impl Progress {
         let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
             .with_style(style.expect("the template is sound"))
             .with_finish(ProgressFinish::AndClear);
-        Self { bar, hidden_until: Some(Instant::now() + Duration::from_secs(1)) }
+        Self { bar, hidden_until: (!is_quiet()).then(|| Instant::now() + Duration::from_secs(1)) }
     }
 
     /// Says how much of the total is done.

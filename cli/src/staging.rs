@@ -103,6 +103,11 @@ impl StagedFile {
         &self.destination
     }
 
+    /// Where a temporary file of its size has room.
+    pub fn folder(&self) -> PathBuf {
+        self.hidden.as_deref().and_then(Path::parent).map_or_else(std::env::temp_dir, Into::into)
+    }
+
     /// The names that a new file will go by: two, if it is written through a link.
     pub fn names(&self) -> Vec<PathBuf> {
         match self.hidden {

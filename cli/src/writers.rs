@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::formats::table::GridWriter;
 use crate::formats::{Format, Layer, NpyWriter, TiffWriter, Writer};
-use crate::pictures::MapWriter;
+use crate::pictures::{ColourWriter, MapWriter};
 use crate::staging::StagedFile;
 
 pub fn create(format: Format, file: File, layer: &Layer) -> Result<Box<dyn Writer>> {
@@ -18,6 +18,9 @@ pub fn create(format: Format, file: File, layer: &Layer) -> Result<Box<dyn Write
     Ok(match format {
         Format::Npy => Box::new(NpyWriter::new(file, layer)?),
         Format::Tiff => Box::new(TiffWriter::new(file, layer)?),
+        Format::Png if ColourWriter::takes(layer.shape) => {
+            Box::new(ColourWriter::new(file, layer)?)
+        }
         Format::Png => Box::new(MapWriter::new(file, layer)?),
         Format::Csv => Box::new(GridWriter::new(file, layer, ",")?),
         Format::Tsv => Box::new(GridWriter::new(file, layer, "\t")?),
@@ -47,7 +50,15 @@ impl WholeOutput {
         let mut bytes = vec![0; results.len() * dtype.size()];
         results.download_bytes(&mut bytes)?;
         let write = || {
-            let layer = Layer { name, dtype, shape, nodata: None, georeference: None };
+            let layer = Layer {
+                name,
+                dtype,
+                shape,
+                nodata: None,
+                georeference: None,
+                bands: &[],
+                cog_folder: None,
+            };
             let mut writer = create(self.format, self.staged.handle()?, &layer)?;
             writer.write(0, &bytes)?;
             writer.finish()

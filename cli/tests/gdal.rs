@@ -130,3 +130,24 @@ fn replacing_an_output_removes_its_sidecars() {
 fn an_ascii_grid_keeps_its_nodata_and_its_place() {
     judge_in("gdal_places.py", "ascii_grids", false);
 }
+
+macro_rules! scenes {
+    ($($test:ident: $check:literal,)*) => {$(
+        #[test]
+        fn $test() {
+            judge_in("gdal_scenes.py", $check, false);
+        }
+    )*};
+}
+
+scenes! {
+    several_bands_go_in_and_come_out_named_or_in_colour: "bands",
+    a_stack_has_more_files_than_may_be_open_each_with_its_nodata: "stacks",
+    each_file_of_a_stack_has_its_own_extent_mask_and_scale: "tall_stacks",
+    a_window_reads_only_its_tiles: "windows",
+    unlike_grids_are_joined_as_gdal_warps_them: "unlike_grids",
+    pixels_know_their_place_on_the_ground: "ground",
+    a_selection_keeps_the_palette_scale_and_unit: "meanings",
+    a_cog_has_its_overviews_in_order: "cogs",
+    each_recipe_gives_numpys_result: "recipes",
+}

@@ -1,4 +1,4 @@
-//! What selp's own Python package needs beyond the public API. Any release may change it.
+//! What selp's own command line and bindings need beyond the public API. Any release may change it.
 //!
 //! Its types are known only at run time, so these functions check what the typed API's bounds do.
 
@@ -12,6 +12,7 @@ use crate::value::Raw;
 use crate::{DType, Error, Expr, Result, Value, View, ViewMut};
 
 pub use crate::interrupt::{check_interrupt, interruptible};
+pub use crate::language::origins::{Origin, Origins, origins};
 pub use crate::stream::chunks::{Along, Chunk, Chunks};
 
 /// The element type with DLPack's code and so many bits.
@@ -27,6 +28,15 @@ pub fn dlpack_dtype(code: u8, bits: u8) -> Option<DType> {
         _ => &[],
     };
     types.iter().copied().find(|dtype| 8 * dtype.size() == bits.into())
+}
+
+/// Gives `x()`, `y()`, `xres()` and `yres()` a transform, in GDAL's order.
+pub fn georeferenced(
+    mut bindings: crate::Bindings<'_>,
+    transform: Option<[f64; 6]>,
+) -> crate::Bindings<'_> {
+    bindings.transform = transform;
+    bindings
 }
 
 /// A parameter of the kernel.

@@ -39,6 +39,9 @@ pub struct CommandLine {
     #[arg(long, global = true, default_value = "auto", value_name = "auto|cpu|gpu[:N]")]
     #[arg(value_parser = DeviceChoice::parser(), hide_possible_values = true, display_order = 100)]
     device: DeviceChoice,
+    /// Print no notes, device or progress; warnings and errors remain
+    #[arg(short, long, global = true, display_order = 101)]
+    quiet: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -57,7 +60,8 @@ enum Command {
 
 impl CommandLine {
     pub fn run(self) -> Result<()> {
-        let Self { command, device } = self;
+        let Self { command, device, quiet } = self;
+        crate::report::set_quiet(quiet);
         match command {
             Command::Eval(arguments) => eval::run(arguments, device),
             Command::Hist(arguments) => hist::run(arguments, device),

@@ -42,6 +42,7 @@ fn read_band(node: Node, description: &mut Description) {
     let number = node.attribute("band").and_then(|band| band.parse::<usize>().ok());
     let Some(band) = number.filter(|band| (1..=description.bands()).contains(band)) else { return };
     for child in node.children() {
+        description.meaning_mut(band - 1).read(child);
         match (child.tag_name().name(), child.text()) {
             ("NoDataValue", Some(text)) => {
                 // Where 15 digits do not give the value, GDAL adds the bytes of its f64.
@@ -61,10 +62,12 @@ fn read_band(node: Node, description: &mut Description) {
 
 /// Reads the items that both kinds of XML may have.
 pub fn read_metadata(root: Node, description: &mut Description) {
-    note_scaling(root, description);
     for node in root.descendants() {
         let (name, text) = (node.attribute("name").or(node.attribute("key")), node.text());
         let sample = node.attribute("sample").and_then(|band| band.parse().ok());
+        if let Some(band) = sample.filter(|&band| band < description.bands()) {
+            description.meaning_mut(band).read(node);
+        }
         match (name, text, sample) {
             (Some("NODATA_VALUES"), Some(text), _) => {
                 let fit = |word| Number::parse(word)?.fit(description.dtype);
@@ -85,23 +88,5 @@ pub fn read_metadata(root: Node, description: &mut Description) {
             }
             _ => {}
         }
-    }
-}
-
-fn note_scaling(root: Node, description: &mut Description) {
-    let find = |name: &str, neutral: f64| {
-        let named = |node: &Node| {
-            node.attribute("role").unwrap_or(node.tag_name().name()).eq_ignore_ascii_case(name)
-        };
-        let values = root.descendants().filter(named).filter_map(|node| node.text());
-        values.filter_map(|text| text.trim().parse().ok()).find(|&value: &f64| value != neutral)
-    };
-    let (scale, offset) = (find("scale", 1.0), find("offset", 0.0));
-    if scale.is_some() || offset.is_some() {
-        let (scale, offset) = (scale.unwrap_or(1.0), offset.unwrap_or(0.0));
-        description.notices.push(format!(
-            "it has scale {scale} and offset {offset}, which are not applied: \
-             values are read as stored"
-        ));
     }
 }

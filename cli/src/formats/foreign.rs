@@ -44,7 +44,7 @@ pub fn refuse(path: &Path) -> Result<()> {
 }
 
 /// `word` as a shell needs it.
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "/._-:".contains(letter));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

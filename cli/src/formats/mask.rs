@@ -96,6 +96,9 @@ struct MaskedReader {
 }
 
 impl Reader for MaskedReader {
+    fn narrow(&mut self, columns: Range<usize>) {
+        self.stored.iter_mut().chain([&mut self.image]).for_each(|own| own.narrow(columns.clone()));
+    }
     fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()> {
         let wanted_masks = bands.iter().filter_map(|(band, _)| band.checked_sub(self.bands));
         let sampled: Vec<(usize, Number)> =

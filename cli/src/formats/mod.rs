@@ -7,6 +7,7 @@ mod auxiliary;
 mod foreign;
 mod georeference;
 mod mask;
+mod meaning;
 pub mod nodata;
 mod npy;
 mod number;
@@ -22,8 +23,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use selp::DType;
 
-pub use self::georeference::{Agreement, Georeference};
+pub use self::foreign::quoted;
+pub use self::georeference::{Agreement, Georeference, TOLERANCE, Transform};
 use self::mask::Mask;
+pub use self::meaning::{Band, Meaning};
 pub use self::npy::NpyWriter;
 pub use self::number::{Number, digits};
 use self::table::Header;
@@ -37,13 +40,15 @@ pub struct Description {
     pub shape: Vec<usize>,
     /// An entry for each band.
     pub nodata: Vec<Option<Number>>,
+    /// For the first bands, or for none.
+    meanings: Vec<Meaning>,
     pub georeference: Option<Georeference>,
     /// For each band, if masks are applied and it has one: a band of u8 that is 0 in its gaps.
     /// Such bands come after those that [`bands`](Self::bands) counts.
     pub mask_bands: Vec<Option<usize>>,
     mask: Option<Mask>,
     /// What the user should know about how the file is read.
-    notices: Vec<String>,
+    pub notices: Vec<String>,
     /// How many rows are decoded together, or `None` where any range is as cheap as another.
     pub block_rows: Option<usize>,
     /// Whether its elements are pixels, which never stretch as those of an array or a table do.
@@ -57,6 +62,7 @@ impl Description {
             dtype,
             shape,
             nodata: vec![None],
+            meanings: Vec::new(),
             georeference: None,
             mask_bands: Vec::new(),
             mask: None,
@@ -68,6 +74,15 @@ impl Description {
 
     fn add_mask(&mut self, mask: Mask) {
         self.mask = self.mask.take().into_iter().chain([mask]).min_by_key(Mask::precedence);
+    }
+
+    pub fn meaning(&self, band: usize) -> Meaning {
+        self.meanings.get(band).cloned().unwrap_or_default()
+    }
+
+    fn meaning_mut(&mut self, band: usize) -> &mut Meaning {
+        self.meanings.resize(self.bands(), Meaning::default());
+        &mut self.meanings[band]
     }
 
     pub fn bands(&self) -> usize {
@@ -84,6 +99,7 @@ pub struct ReadOptions {
     pub layer: Option<usize>,
     pub header: Option<Header>,
     pub applies_masks: bool,
+    pub unscales: bool,
 }
 
 /// A band to read, counted from 0, and where its bytes go.
@@ -94,6 +110,9 @@ pub trait Reader: Send {
     /// Fills each buffer with `elements` of its band. They are whole rows, if the file has
     /// [`Description::block_rows`].
     fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()>;
+
+    /// Says that only these columns will be used, so that it may leave any others unfilled.
+    fn narrow(&mut self, _columns: Range<usize>) {}
 }
 
 /// A file being written.
@@ -117,6 +136,10 @@ pub struct Layer<'a> {
     pub shape: &'a [usize],
     pub nodata: Option<Number>,
     pub georeference: Option<&'a Georeference>,
+    /// One for each band, or none.
+    pub bands: &'a [Band],
+    /// For a COG: the folder in which its tiles wait for their order.
+    pub cog_folder: Option<&'a Path>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,13 +185,14 @@ pub fn ending(path: &Path) -> String {
 
 /// Opens an array in the format that its ending names, and tells the user its notices.
 pub fn open(path: &Path, options: &ReadOptions) -> Result<(Description, Box<dyn Reader>)> {
+    open_quietly(path, options).inspect(|(description, _)| tell(path, &description.notices))
+}
+
+pub fn open_quietly(path: &Path, options: &ReadOptions) -> Result<(Description, Box<dyn Reader>)> {
     foreign::refuse(path)?;
     let failure = || format!("cannot read {}", path.display());
     let file = open_file(path).with_context(failure)?;
-    let format = Format::of_input(path)?;
-    let (description, reader) = open_as(format, file, path, options).with_context(failure)?;
-    tell(path, &description.notices);
-    Ok((description, reader))
+    open_as(Format::of_input(path)?, file, path, options).with_context(failure)
 }
 
 fn open_as(
@@ -191,6 +215,11 @@ fn open_as(
         _ => table::esri::open(file, path),
     }?;
     description.is_image = format != Format::Npy && !is_table;
+    if let Some(Meaning { scale, offset, .. }) =
+        description.meanings.iter().find(|own| own.is_scaled() && !options.unscales)
+    {
+        description.notices.push(format!("it has scale {scale} and offset {offset}, which are not applied: values are read as stored, unless --unscale is given"));
+    }
     match description.mask.take() {
         Some(mask) if options.applies_masks => {
             if description.nodata.iter().any(Option::is_some) {
@@ -208,7 +237,7 @@ fn open_as(
     Ok((description, reader))
 }
 
-fn tell(path: &Path, notices: &[String]) {
+pub fn tell(path: &Path, notices: &[String]) {
     notices.iter().for_each(|notice| report::note(format_args!("{}: {notice}", path.display())));
 }
 
@@ -238,6 +267,21 @@ fn check_decoded_size(what: &str, bytes: u128) -> Result<()> {
         limits::DECODED_BYTES >> 20
     );
     Ok(())
+}
+
+/// Each band that `bytes` reach from the byte `at` on, with its part of them.
+pub fn by_band(
+    mut at: usize,
+    mut bytes: &[u8],
+    band_bytes: usize,
+) -> impl Iterator<Item = (usize, &[u8])> {
+    std::iter::from_fn(move || {
+        let part = bytes
+            .split_off(..bytes.len().min(band_bytes - at % band_bytes))
+            .filter(|part| !part.is_empty())?;
+        at += part.len();
+        Some(((at - 1) / band_bytes, part))
+    })
 }
 
 /// Reverses the bytes of each word of `size` bytes.

@@ -73,6 +73,9 @@ pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
     }
     if info.color_type == ColorType::Indexed {
         description.notices.push("it has a palette: the values are its indices".into());
+        let colours = info.palette.as_deref().unwrap_or_default().as_chunks().0;
+        description.meaning_mut(0).palette =
+            colours.iter().copied().map(super::meaning::widened).collect();
     }
     sidecars::read(path, &mut description);
 

@@ -10,7 +10,7 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, ValueHint
 use encoding_rs_io::DecodeReaderBytes;
 use selp::Precision;
 
-use crate::arguments::{Nodata, Selection, Setting, precision_parser};
+use crate::arguments::{Nodata, Selection, Setting, four, precision_parser};
 use crate::formats::table::Header;
 use crate::formats::{Number, ReadOptions};
 use crate::limits;
@@ -21,14 +21,20 @@ pub struct ProgramArguments {
     #[command(flatten)]
     pub(super) parts: Parts,
 
-    /// An array for the program; bands count from 1, and PATH:HEADING picks a table's column
+    /// An array for the program. Bands count from 1, PATH:3,2,1 and PATH:all make them a first axis, and PATH:HEADING picks a table's column
     #[arg(short, long = "input", value_name = "NAME=PATH[:BAND]")]
     pub(super) inputs: Vec<OsString>,
 
+    /// Files that match a pattern, in the order of their names, as a first axis
+    #[arg(long = "stack", value_name = "NAME=PATTERN[:BAND]")]
+    pub(super) stacks: Vec<OsString>,
     /// A number for the program
     #[arg(short, long = "scalar", value_name = "NAME=NUMBER")]
     pub(super) scalars: Vec<Setting<Number>>,
 
+    /// A file of `NAME = number` lines, such as Landsat's MTL
+    #[arg(long = "scalars", value_name = "PATH")]
+    pub(super) scalar_files: Vec<PathBuf>,
     /// One row or column of numbers, for lookup(NAME, index); PATH:HEADING picks a column
     #[arg(long = "table", value_name = "NAME=PATH")]
     pub(super) tables: Vec<OsString>,
@@ -53,6 +59,11 @@ pub struct ProgramArguments {
     #[arg(long)]
     pub(super) apply_masks: bool,
 
+    /// Apply each band's scale and offset
+    #[arg(long)]
+    pub(super) unscale: bool,
+    #[command(flatten)]
+    pub(super) grid: GridArguments,
     /// The line with the headings of one table or of all; `none` for none [default: by its looks]
     #[arg(long, value_name = "[NAME=]LINE")]
     pub(super) header: Vec<Setting<Header>>,
@@ -60,6 +71,29 @@ pub struct ProgramArguments {
     /// How much of the decoded inputs may be kept between passes, such as 500M or 8G
     #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = size)]
     pub(super) memory: usize,
+}
+
+/// Which pixels a program runs on.
+#[derive(Args)]
+pub(super) struct GridArguments {
+    /// Read only these pixels, counted from 0
+    #[arg(long, value_name = "ROW,COL,ROWS,COLS", value_parser = four::<usize>, conflicts_with = "bbox")]
+    pub crop: Option<[usize; 4]>,
+    /// Read only the pixels that this box touches, in the units of the inputs' CRS
+    #[arg(long, value_name = "W,S,E,N", value_parser = four::<f64>, allow_hyphen_values = true)]
+    pub bbox: Option<[f64; 4]>,
+    /// Join grids that differ by whole pixels or a whole ratio, on the finest of them
+    #[arg(long)]
+    pub extent: Option<Extent>,
+    /// Join such grids on this input's pixels, taking the nearest of the others
+    #[arg(long, value_name = "NAME")]
+    pub like: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum Extent {
+    Intersection,
+    Union,
 }
 
 fn size(text: &str) -> Result<usize, String> {
@@ -77,6 +111,7 @@ impl ProgramArguments {
             layer: None,
             header: Setting::find(&self.header, Some(name)).map(|setting| setting.value),
             applies_masks: self.apply_masks,
+            unscales: self.unscale,
         }
     }
 }
@@ -123,7 +158,7 @@ impl Parts {
     }
 }
 
-fn read_program(path: &Path) -> Result<String> {
+pub(super) fn read_program(path: &Path) -> Result<String> {
     let (mut bytes, limit) = (Vec::new(), limits::PROGRAM_BYTES);
     DecodeReaderBytes::new(File::open(path)?).take(limit as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() <= limit, "it is too long: a program may have {limit} bytes");

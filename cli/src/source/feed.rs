@@ -1,13 +1,16 @@
 //! The inputs of a stream, and the files that fill them.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use selp::{Bindings, DType, Expr, Formula, Program, stream};
+use selp::{DType, Expr, Operand, embedding, stream};
 
-use super::files::{Files, Input};
+use super::files::{Files, Input, Plane};
+use super::stack::{MASK_BAND, Stack};
+use super::window;
 use crate::formats::{BandBuffer, Number, Reader, nodata};
 
 /// An input's values, or a mask.
@@ -21,7 +24,9 @@ pub struct Column {
 }
 
 struct Decoder {
+    /// For a stack, that of its first file. Its errors name the file themselves.
     path: PathBuf,
+    is_stack: bool,
     block_rows: Option<usize>,
     reader: Box<dyn Reader>,
 }
@@ -35,49 +40,118 @@ pub struct Group {
     decoders: Vec<Decoder>,
 }
 
-/// The groups in the stream's order, and each input as an expression with its nodata and its mask.
-pub fn connect(files: Files, inputs: &[Input]) -> Result<(Vec<Group>, Vec<Expr<'static>>)> {
-    let masking = Program::parse("mask ? values : nodata")?;
+/// An input as its files store it.
+pub struct Stored {
+    pub values: Expr<'static>,
+    pub mask: Option<Expr<'static, bool>>,
+}
+
+/// An input with more bands is one column of the stream, as a kernel reads a limited number.
+const MOST_COLUMNS: usize = 32;
+
+/// The groups in the stream's order, and each input.
+pub fn connect(files: &mut Files, inputs: &[Input]) -> Result<(Vec<Group>, Vec<Stored>)> {
     let mut groups = Vec::<Group>::new();
-    let mut places = vec![(0, 0, None); inputs.len()];
-    for (index, file) in files.open.into_iter().enumerate() {
-        let own = || inputs.iter().enumerate().filter(|(_, input)| input.file == index);
-        if own().next().is_none() {
-            continue;
-        }
-        let (shape, block_rows) = (file.description.shape, file.description.block_rows);
+    let mut add_decoder = |shape: &[usize], decoder| {
         let nth = groups.iter().position(|group| group.shape == shape).unwrap_or_else(|| {
-            groups.push(Group { shape, columns: Vec::new(), first: 0, decoders: Vec::new() });
+            groups.push(Group {
+                shape: shape.into(),
+                columns: Vec::new(),
+                first: 0,
+                decoders: Vec::new(),
+            });
             groups.len() - 1
         });
-        for (index, input) in own() {
-            let declared = input.nodata.filter(|_| input.nodata_is_declared);
-            let values = groups[nth].column(input.dtype, input.band, declared);
-            let mask = file.description.mask_bands.get(input.band).copied().flatten();
-            places[index] =
-                (nth, values, mask.map(|band| groups[nth].column(DType::U8, band, None)));
+        groups[nth].decoders.push(decoder);
+        (nth, groups[nth].decoders.len() - 1)
+    };
+    // For each part of each input: its group and decoder, its band, its mask's band, and nodata to match loosely.
+    let (mut parts, mut decoders) = (Vec::new(), BTreeMap::new());
+    for input in inputs {
+        let first = input.planes[0].file;
+        if input.planes.len() > MOST_COLUMNS
+            || files.open[first].reader.is_none() && !decoders.contains_key(&first)
+        {
+            let (stack, path) = (Stack::new(input, files)?, files.open[first].path.clone());
+            let mask = stack.has_masks().then_some(MASK_BAND);
+            let place = add_decoder(
+                &input.shape(files),
+                Decoder { path, is_stack: true, block_rows: Some(1), reader: Box::new(stack) },
+            );
+            parts.push((false, vec![(place, 0, mask, None)]));
+            continue;
         }
-        groups[nth].decoders.push(Decoder { path: file.path, block_rows, reader: file.reader });
+        let part = |plane: &Plane| {
+            let (mask, file) = (plane.mask_band(files), &mut files.open[plane.file]);
+            let place = *decoders.entry(plane.file).or_insert_with(|| {
+                let reader =
+                    window::through(file.window, file.reader.take().expect("it is taken once"));
+                add_decoder(
+                    &file.description.shape,
+                    Decoder {
+                        path: file.path.clone(),
+                        is_stack: false,
+                        block_rows: file.description.block_rows,
+                        reader,
+                    },
+                )
+            });
+            (place, plane.band, mask, plane.declared_nodata())
+        };
+        parts.push((input.is_stacked, input.planes.iter().map(part).collect()));
     }
+    let mut columns = |input: &Input,
+                       &((group, file), band, mask, declared_nodata): &(
+        (usize, usize),
+        _,
+        Option<_>,
+        _,
+    )| {
+        let values =
+            groups[group].column(Column { dtype: input.dtype, file, band, declared_nodata });
+        (
+            group,
+            values,
+            mask.map(|band| {
+                groups[group].column(Column { dtype: DType::U8, file, band, declared_nodata: None })
+            }),
+        )
+    };
+    let columns =
+        Vec::from_iter(inputs.iter().zip(&parts).map(|(input, (_, parts))| {
+            Vec::from_iter(parts.iter().map(|part| columns(input, part)))
+        }));
     for nth in 1..groups.len() {
         groups[nth].first = groups[nth - 1].first + groups[nth - 1].columns.len();
     }
-    let expr = |(input, (group, values, mask)): (&Input, (usize, usize, Option<usize>))| {
-        let stored = groups[group].expr(values);
-        let values = input.nodata.map_or(stored.clone(), |nodata| stored.with_nodata(nodata));
-        let Some(mask) = mask else { return Ok(values) };
-        let bindings =
-            Bindings::new().input("values", values).input("mask", groups[group].expr(mask));
-        Ok(masking.bind(&bindings)?.last().expr())
+    let stored = |(columns, &(is_stacked, _)): (Vec<(usize, usize, Option<usize>)>, &(bool, _))| {
+        let joined = |mut parts: Vec<Expr<'static>>| {
+            if is_stacked { embedding::stack(&Vec::from_iter(&parts)) } else { Ok(parts.remove(0)) }
+        };
+        let mask = |&(group, _, mask): &(usize, _, Option<usize>)| {
+            embedding::cast(
+                &mask.map_or(true.expr().into_any(), |mask| groups[group].expr(mask)),
+                DType::Bool,
+            )
+        };
+        let masks = columns
+            .iter()
+            .any(|own| own.2.is_some())
+            .then(|| joined(columns.iter().map(mask).collect::<selp::Result<_>>()?)?.into_typed());
+        Ok(Stored {
+            values: joined(
+                columns.iter().map(|&(group, values, _)| groups[group].expr(values)).collect(),
+            )?,
+            mask: masks.transpose()?,
+        })
     };
-    let exprs = inputs.iter().zip(places).map(expr).collect::<Result<_>>()?;
-    Ok((groups, exprs))
+    let stored = columns.into_iter().zip(&parts).map(stored).collect::<Result<_>>()?;
+    Ok((groups, stored))
 }
 
 impl Group {
-    /// The position of a column of the file that is being added. Inputs share a column that is alike.
-    fn column(&mut self, dtype: DType, band: usize, declared_nodata: Option<Number>) -> usize {
-        let column = Column { dtype, file: self.decoders.len(), band, declared_nodata };
+    /// The position of a column. Inputs share a column that is alike.
+    fn column(&mut self, column: Column) -> usize {
         self.columns.iter().position(|known| *known == column).unwrap_or_else(|| {
             self.columns.push(column);
             self.columns.len() - 1
@@ -114,7 +188,11 @@ impl Group {
         needed.filter(|(_, bands)| !bands.is_empty() && !elements.is_empty()).try_for_each(
             |(decoder, mut bands)| {
                 let read = decoder.read(width, elements.clone(), &mut bands);
-                read.with_context(|| format!("cannot read {}", decoder.path.display()))
+                if decoder.is_stack {
+                    read
+                } else {
+                    read.with_context(|| format!("cannot read {}", decoder.path.display()))
+                }
             },
         )?;
         for ((column, _), buffer) in columns().zip(buffers).filter(|((_, read), _)| **read) {

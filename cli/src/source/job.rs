@@ -1,19 +1,19 @@
 //! A program with its files open and its device chosen, ready to run piece by piece.
 
-use anyhow::{Context, Result, ensure};
-use selp::Program;
+use anyhow::{Result, bail, ensure};
 use selp::stream::Kept;
+use selp::{DType, Precision, Program};
 
 use super::ProgramArguments;
-use super::feed;
 use super::files::{Files, Input, override_nodata};
 use super::grid::Grid;
 use super::lookup::read_table;
 use super::pieces::Pieces;
 use super::scope::Scope;
-use crate::arguments::{Selection, Setting, named_path};
+use super::{feed, scalars, stack, values};
+use crate::arguments::{Bands, Selection, Setting, named_path};
 use crate::device::DeviceChoice;
-use crate::formats::{Number, ReadOptions};
+use crate::formats::ReadOptions;
 use crate::limits;
 
 /// Elements times statements, for each thread, from which `--device auto` takes a GPU. A thread
@@ -40,52 +40,80 @@ impl Job {
     pub(super) fn open(
         kind: Work,
         arguments: &ProgramArguments,
-        program: Program,
+        texts: &[(String, String)],
         (mut files, mut inputs): (Files, Vec<Input>),
         choice: DeviceChoice,
     ) -> Result<Self> {
-        let (channels, count, limit) = (inputs.len(), arguments.inputs.len(), limits::ARRAYS);
+        let (program, channels) = (parse(texts)?, inputs.len());
+        let (count, limit) = (arguments.inputs.len() + arguments.stacks.len(), limits::ARRAYS);
         ensure!(count <= limit, "there are {count} inputs, and the limit is {limit}");
         for text in &arguments.inputs {
             let (name, path) = named_path("-i", text)?;
             let selection = Selection::parse(path.as_os_str())?;
             let options = arguments.read_options(name, &selection);
-            inputs.push(files.input(name, &selection.path, selection.band, &options)?);
+            inputs.push(files.input(name, &selection.path, selection.bands, &options)?);
+        }
+        for text in &arguments.stacks {
+            let (name, pattern) = named_path("--stack", text)?;
+            let selection = Selection::parse(pattern.as_os_str())?;
+            let band = match selection.bands {
+                None => None,
+                Some(Bands::One(band)) => Some(band),
+                Some(_) => bail!("--stack takes one band of each file: give it once for each band"),
+            };
+            inputs.push(files.stack(
+                name,
+                &stack::matching(&selection.path)?,
+                band,
+                &arguments.read_options(name, &selection),
+            )?);
         }
         override_nodata(&mut inputs, &arguments.input_nodata)?;
-        let grid = Grid::of(if kind == Work::Pairs { &[] } else { &inputs }, &files)?;
-        let (groups, values) = feed::connect(files, &inputs)?;
-
-        let scalar = |Setting { name, value }: &Setting<Number>| {
-            Ok((name.clone().with_context(|| format!("-s {value} is not NAME=NUMBER"))?, *value))
-        };
-        let scalars = arguments.scalars.iter().map(scalar).collect::<Result<_>>()?;
-        let longest = values
-            .iter()
-            .filter_map(|own| own.shape().ok()?.iter().max())
-            .max()
-            .copied()
-            .unwrap_or(0);
+        let grid =
+            arguments.grid.apply(if kind == Work::Pairs { &[] } else { &inputs }, &mut files)?;
+        let longest = inputs.iter().flat_map(|input| input.shape(&files)).max().unwrap_or(0);
         let shape = if kind == Work::Pairs { &[longest; 2] } else { &grid.shape[..] };
         let work =
             shape.iter().fold(program.statement_count(), |work, &len| work.saturating_mul(len));
         let device = choice.open(work / rayon::current_num_threads() >= GPU_WORK)?;
+        let (groups, stored) = feed::connect(&mut files, &inputs)?;
+        let fits_f32 = inputs.iter().all(|input| {
+            input.dtype.size() <= 2 || matches!(input.dtype, DType::F32 | DType::ComplexF32)
+        });
+        let is_single =
+            arguments.precision.map_or(fits_f32, |precision| precision == Precision::F32);
+        let unscaled = arguments.unscale.then_some(if is_single { DType::F32 } else { DType::F64 });
+        let values = inputs
+            .iter()
+            .zip(stored)
+            .map(|(input, stored)| values::values(input, stored, &files, unscaled, &device))
+            .collect::<Result<_>>()?;
+        for plane in
+            inputs.iter_mut().flat_map(|input| &mut input.planes).filter(|_| arguments.unscale)
+        {
+            plane.meaning = plane.meaning.unscaled();
+        }
+
         let mut tables = Vec::<(String, _)>::new();
         for text in &arguments.tables {
             let (name, path) = named_path("--table", text)?;
             let selection = Selection::parse(path.as_os_str())?;
             ensure!(
-                selection.band.is_none(),
+                selection.bands.is_none(),
                 "--table takes no band: PATH:=HEADING picks a column"
             );
-            let options =
-                ReadOptions { applies_masks: false, ..arguments.read_options(name, &selection) };
+            let options = ReadOptions {
+                applies_masks: false,
+                unscales: false,
+                ..arguments.read_options(name, &selection)
+            };
             tables.push((name.into(), read_table(&selection.path, &options, &device)?));
         }
         let names = inputs.iter().map(|input| input.name.as_str());
         let names: Vec<&str> = names.chain(tables.iter().map(|(name, _)| &**name)).collect();
         Setting::check_names(&arguments.header, "--header", "input", &names)?;
 
+        let scalars = scalars::scalars(arguments, texts, &names)?;
         let &ProgramArguments { precision, zero_safe, contract: contracts, .. } = arguments;
         let scope = Scope {
             program,
@@ -94,6 +122,7 @@ impl Job {
             channels,
             scalars,
             tables: tables.leak(),
+            transform: grid.transform(),
             precision,
             zero_safe,
             contracts,
@@ -111,14 +140,14 @@ impl Job {
 
     /// Opens a program for its own sake.
     pub fn of_program(arguments: &ProgramArguments, choice: DeviceChoice) -> Result<Self> {
-        Self::open(Work::Elements, arguments, program_of(arguments)?, Default::default(), choice)
+        Self::open(Work::Elements, arguments, &program_of(arguments)?, Default::default(), choice)
     }
 }
 
-pub(super) fn program_of(arguments: &ProgramArguments) -> Result<Program> {
+pub(super) fn program_of(arguments: &ProgramArguments) -> Result<Vec<(String, String)>> {
     let parts = arguments.parts.read()?;
     ensure!(!parts.is_empty(), "there is no program: give one with -e TEXT or -f FILE");
-    parse(&parts)
+    Ok(parts)
 }
 
 pub(super) fn parse(parts: &[(String, String)]) -> Result<Program> {

@@ -9,7 +9,12 @@ mod job;
 mod lookup;
 mod pieces;
 mod points;
+mod regrid;
+mod scalars;
 mod scope;
+mod stack;
+mod values;
+mod window;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -24,7 +29,7 @@ pub use self::job::Job;
 pub use self::pieces::{Order, PIECE_BYTES_VARIABLE, Pieces, Sink};
 pub use self::points::Points;
 pub use self::scope::Scope;
-use crate::arguments::Selection;
+use crate::arguments::{Bands, Selection};
 use crate::device::DeviceChoice;
 use crate::{limits, report};
 
@@ -112,12 +117,15 @@ impl Source {
         if let Some(text) = &arguments.path {
             let selection = Selection::parse(text)?;
             let reading = arguments.program.read_options(VALUE_NAME, &selection);
-            let Selection { path, band, .. } = selection;
-            let bands: Vec<_> = match files.bands(&path, &reading)? {
-                bands @ 2.. if options.every_band && band.is_none() => {
-                    (1..=bands).map(Some).collect()
+            let Selection { path, bands, .. } = selection;
+            let bands: Vec<_> = match (bands, files.bands(&path, &reading)?) {
+                (None | Some(Bands::All), count @ 2..) if options.every_band => {
+                    (1..=count).map(Bands::One).map(Some).collect()
                 }
-                _ => vec![band],
+                (Some(Bands::Listed(bands)), _) if options.every_band => {
+                    bands.into_iter().map(Bands::One).map(Some).collect()
+                }
+                (bands, _) => vec![bands],
             };
             ensure!(
                 bands.len() <= limits::CHANNELS,
@@ -143,12 +151,11 @@ impl Source {
         };
         let (key_statement, has_condition) =
             (append("--by", options.keys)?, append("--where", options.condition)?.is_some());
-        let (program, truth) =
-            (job::parse(&parts)?, has_condition.then(|| Program::parse("!!c")).transpose()?);
+        let truth = has_condition.then(|| Program::parse("!!c")).transpose()?;
         let picker = Picker { value_statement, key_statement, truth };
 
         let job =
-            Job::open(job::Work::Elements, &arguments.program, program, (files, channels), choice)?;
+            Job::open(job::Work::Elements, &arguments.program, &parts, (files, channels), choice)?;
         let layers = job.scope.bind()?;
         if let Some(name) = layers.last().name().filter(|_| has_condition) {
             bail!("--where assigns `{name}`, and tests nothing: to compare, write `==`");

@@ -18,7 +18,7 @@ impl Points {
     pub fn read(arguments: &ProgramArguments, choice: DeviceChoice) -> Result<Self> {
         let program = super::job::program_of(arguments)?;
         let Job { scope, mut pieces, .. } =
-            Job::open(Work::Pairs, arguments, program, Default::default(), choice)?;
+            Job::open(Work::Pairs, arguments, &program, Default::default(), choice)?;
         let mut columns = Vec::new();
         for (input, values) in scope.inputs.iter().zip(&scope.values) {
             let (name, shape) = (&input.name, values.shape()?);

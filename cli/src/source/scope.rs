@@ -1,10 +1,11 @@
 //! What a program's names stand for.
 
 use anyhow::Result;
+use selp::embedding::{self, Origin, Origins};
 use selp::{Array, Bindings, DType, Expr, Formula, Layer, Layers, Precision, Program, Value};
 
 use super::files::Input;
-use crate::formats::{Number, digits};
+use crate::formats::{Band, Number, Transform, digits};
 use crate::report;
 
 pub struct Scope {
@@ -17,6 +18,7 @@ pub struct Scope {
     pub(super) scalars: Vec<(String, Number)>,
     /// They last as long as the process, so that one binding can serve all passes.
     pub(super) tables: &'static [(String, Array)],
+    pub(super) transform: Option<Transform>,
     pub(super) precision: Option<Precision>,
     pub(super) zero_safe: bool,
     pub(super) contracts: bool,
@@ -39,7 +41,10 @@ impl Scope {
 
     fn bindings<'a>(&self, channel: usize, values: &[Expr<'a>]) -> Bindings<'a> {
         let mut bindings = Bindings::new().zero_safe(self.zero_safe).contract(self.contracts);
-        bindings = self.precision.into_iter().fold(bindings, Bindings::precision);
+        bindings = self
+            .precision
+            .into_iter()
+            .fold(embedding::georeferenced(bindings, self.transform), Bindings::precision);
         for (index, (input, values)) in self.inputs.iter().zip(values).enumerate() {
             if index == channel || index >= self.channels {
                 bindings = bindings.input(&input.name, values);
@@ -49,6 +54,38 @@ impl Scope {
             bindings = bindings.scalar(name, *number);
         }
         self.tables.iter().fold(bindings, |bindings, (name, table)| bindings.table(name, table))
+    }
+
+    /// The names of a layer's bands, and what their values mean where they are one input's own.
+    pub fn bands(&self, layer: &Layer, count: usize) -> Vec<Band> {
+        let Origins { whole, parts } = embedding::origins(&self.program, layer.name());
+        let meaning = |origin: &Origin, band: Option<usize>| {
+            let planes = &self
+                .inputs
+                .iter()
+                .find(|input| Some(&input.name) == origin.input.as_ref())?
+                .planes;
+            match band.filter(|_| !origin.is_moved && planes.len() == count) {
+                Some(band) => Some(planes[band].meaning.clone()),
+                None => Some(planes[0].meaning.clone())
+                    .filter(|first| planes.iter().all(|plane| plane.meaning == *first)),
+            }
+        };
+        match parts.filter(|parts| parts.len() == count) {
+            Some(parts) => parts
+                .iter()
+                .map(|part| Band {
+                    name: part.name.clone(),
+                    meaning: meaning(part, None).unwrap_or_default(),
+                })
+                .collect(),
+            None => (0..count)
+                .map(|band| Band {
+                    name: None,
+                    meaning: meaning(&whole, Some(band)).unwrap_or_default(),
+                })
+                .collect(),
+        }
     }
 
     /// Checks the program, and warns of what it seldom means.

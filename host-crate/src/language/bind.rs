@@ -270,14 +270,7 @@ impl<'p> Scope<'p> {
         }
         let mut stack: Vec<Typed> = Vec::with_capacity(8);
         for item in items {
-            let operand_count = match item.kind {
-                ItemKind::Number(_) | ItemKind::Name | ItemKind::Word => 0,
-                ItemKind::Unary(_) | ItemKind::Lookup { .. } => 1,
-                ItemKind::Binary(_) => 2,
-                ItemKind::Select => 3,
-                ItemKind::Call { arguments, .. } => arguments,
-            };
-            let first = stack.len() - operand_count;
+            let first = stack.len() - item.kind.operand_count();
             let operands = SmallVec::<[&Typed; 4]>::from_iter(&stack[first..]);
             let mut value = self.item(item, &operands)?;
             value.span = operands.into_iter().fold(item.extent.clone(), |span: Span, operand| {
@@ -373,7 +366,8 @@ impl<'p> Scope<'p> {
             Some(Meaning::Table(_)) => {
                 fault(span, format!("`{name}` is a table: write `lookup({name}, index)`"))
             }
-            None if functions().any(|(function, _)| function == name) => fault(
+            // A missing input is often called `x`, and seldom means that function.
+            None if name.len() > 1 && functions().any(|(function, _)| function == name) => fault(
                 span,
                 format!("unknown name `{name}`; the function of that name needs arguments"),
             ),

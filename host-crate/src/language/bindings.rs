@@ -47,6 +47,8 @@ pub struct Bindings<'a> {
     precision: Option<Precision>,
     pub(super) zero_safe: bool,
     pub(super) contracts: bool,
+    /// From a pixel's corner to the ground, in GDAL's order.
+    pub(crate) transform: Option<[f64; 6]>,
 }
 
 #[derive(Clone, Debug)]

@@ -22,6 +22,10 @@ pub(super) const SHAPE_FUNCTIONS: &[(&str, usize)] = &[
     ("index", 1),
     ("row", 0),
     ("col", 0),
+    ("x", 0),
+    ("y", 0),
+    ("xres", 0),
+    ("yres", 0),
     ("neighbor", 3),
     ("at", 2),
     ("stack", 2),
@@ -56,6 +60,7 @@ pub(super) struct Rules {
     pub precision: Precision,
     zero_safe: bool,
     contracts: bool,
+    pub transform: Option<[f64; 6]>,
     pub roundings: Vec<Rounding>,
     /// The roundings on which the current statement depends.
     pub current_roundings: BTreeSet<usize>,
@@ -67,6 +72,7 @@ impl Rules {
             precision: bindings.chosen_precision(),
             zero_safe: bindings.zero_safe,
             contracts: bindings.contracts,
+            transform: bindings.transform,
             roundings: Vec::new(),
             current_roundings: BTreeSet::new(),
         }

@@ -21,7 +21,7 @@ impl From<Error> for Failure {
     }
 }
 
-fn assigned<'t>(text: &'t str, statements: &[Statement], names: &mut Vec<&'t str>) {
+pub(super) fn assigned<'t>(text: &'t str, statements: &[Statement], names: &mut Vec<&'t str>) {
     for statement in statements {
         names.extend(
             statement.name.clone().map(|name| &text[name]).filter(|name| !names.contains(name)),

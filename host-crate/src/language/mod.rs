@@ -8,6 +8,7 @@ mod integers;
 mod layers;
 mod lexer;
 mod loops;
+pub(crate) mod origins;
 mod pairs;
 mod parser;
 mod reducers;

@@ -66,6 +66,18 @@ pub(super) enum ItemKind {
     },
 }
 
+impl ItemKind {
+    pub fn operand_count(&self) -> usize {
+        match *self {
+            Self::Number(_) | Self::Name | Self::Word => 0,
+            Self::Unary(_) | Self::Lookup { .. } => 1,
+            Self::Binary(_) => 2,
+            Self::Select => 3,
+            Self::Call { arguments, .. } => arguments,
+        }
+    }
+}
+
 pub(super) fn parse(text: &str) -> Outcome<Vec<Statement>> {
     let tokens = lexer::tokens(text)?;
     let mut counted =

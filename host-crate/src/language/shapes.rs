@@ -4,6 +4,8 @@ use super::checks::{expect_count, expect_integers};
 use super::functions::{Rounding, Rules};
 use super::source::{Outcome, Span, fault, suggestion};
 use super::typed::Typed;
+use crate::DType;
+use crate::graph::operations::table;
 use crate::graph::{
     Edge, Node, Shape, Shaped, axis_of, broadcast, coordinate, numbered, stretches_to,
 };
@@ -112,6 +114,7 @@ impl Call<'_> {
             "index" => return self.coordinate(whole("an axis", self.arguments[0])?),
             "row" => return self.coordinate(-2),
             "col" => return self.coordinate(-1),
+            "x" | "y" | "xres" | "yres" => return self.on_the_ground(rules),
             "at" if self.arguments[1].kept.is_none() => self.at(rules)?,
             "at" if self.arguments[0].kept.is_none() && self.option("axis").is_none() => {
                 return Ok(Typed {
@@ -141,6 +144,32 @@ impl Call<'_> {
         let Shaped { term, shape } = placed(coordinate(&self.shape, axis), self.at)?;
         let is_small = len <= 1 << f32::MANTISSA_DIGITS;
         Ok(Typed { shape: Some(shape), is_small, ..Typed::new(term, self.at) })
+    }
+
+    /// A pixel's centre or size, worked out in `f64` and then rounded to the precision.
+    fn on_the_ground(&self, rules: &Rules) -> Outcome<Typed> {
+        let (name, real) = (self.name(), rules.precision.real());
+        let Some([x, a, b, y, c, d]) = rules.transform else {
+            return fault(
+                self.at,
+                format!(
+                    "`{name}()` needs georeferenced files at the command line: elsewhere, use `row()` and `col()`"
+                ),
+            );
+        };
+        let (corner, steps) = match name {
+            "xres" => return Ok(Typed::new(Node::number(a.hypot(c)).cast(real), self.at)),
+            "yres" => return Ok(Typed::new(Node::number(b.hypot(d)).cast(real), self.at)),
+            "x" => (x, [a, b]),
+            _ => (y, [c, d]),
+        };
+        let mut centre = Node::number(corner + (steps[0] + steps[1]) / 2.0);
+        for (axis, step) in [-1, -2].into_iter().zip(steps).filter(|(_, step)| *step != 0.0) {
+            let position = self.coordinate(axis)?.term.value.cast(DType::F64);
+            centre = Node::apply(&table::fma, [&position, &Node::number(step), &centre]);
+        }
+        let grid = self.shape[self.shape.len().saturating_sub(2)..].into();
+        Ok(Typed { shape: Some(grid), ..Typed::new(centre.cast(real), self.at) })
     }
 
     fn neighbor(&self) -> Outcome<Shaped> {

@@ -16,7 +16,7 @@ use self::pass::Destination;
 use self::types::Type;
 use crate::arguments::{Nodata, Setting};
 use crate::device::DeviceChoice;
-use crate::formats::digits;
+use crate::formats::{Format, digits};
 use crate::source::{Job, Pieces, ProgramArguments, Scope};
 use crate::staging::StagedFile;
 use crate::{limits, report, sidecars};
@@ -44,6 +44,9 @@ pub struct Arguments {
     #[arg(long, value_name = "[NAME=]VALUE", allow_hyphen_values = true)]
     nodata: Vec<Setting<Nodata>>,
 
+    /// Write each GeoTIFF as a cloud-optimised one, with overviews
+    #[arg(long)]
+    cog: bool,
     /// Print the stages, what each reads, and the passes over the inputs, and run nothing
     #[arg(long)]
     explain: bool,
@@ -117,6 +120,10 @@ fn plan_outputs<'a>(
 ) -> Result<Vec<Output<'a>>> {
     let plan = |text: &OsString| Output::plan(text, layers, scope, arguments);
     let outputs = arguments.outputs.iter().map(plan).collect::<Result<Vec<_>>>()?;
+    ensure!(
+        !arguments.cog || outputs.iter().any(|output| output.format == Format::Tiff),
+        "--cog is for GeoTIFFs, and no output ends in .tif"
+    );
     let names: Vec<&str> = outputs.iter().filter_map(|output| output.name.as_deref()).collect();
     Setting::check_names(&arguments.types, "--type", "output", &names)?;
     Setting::check_names(&arguments.nodata, "--nodata", "output", &names)?;
@@ -132,6 +139,7 @@ fn print_single_value(pieces: &mut Pieces, layer: &Layer, arguments: &Arguments)
         arguments.types.is_empty() && arguments.nodata.is_empty(),
         "--type and --nodata are for output files: add -o PATH"
     );
+    ensure!(!arguments.cog, "--cog is for GeoTIFFs: add -o PATH.tif");
     let narrow = |real| digits(real, expr.dtype());
     let filler =
         (expr.dtype().is_integer() || expr.dtype() == DType::Bool).then_some(Value::Integer(0));

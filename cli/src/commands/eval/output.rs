@@ -11,7 +11,8 @@ use selp::{DType, Expr, Formula, Layer, Layers, select};
 use super::Arguments;
 use super::types::Type;
 use crate::arguments::{Nodata, Setting, expand_home, is_name, split_name};
-use crate::formats::{self, Format, Number, Writer};
+use crate::formats::{self, Band, Format, Number, Writer};
+use crate::pictures::ColourWriter;
 use crate::report;
 use crate::source::{Grid, Pieces, Scope, rounding_warning};
 use crate::staging::StagedFile;
@@ -32,6 +33,8 @@ pub struct Output<'a> {
     /// Each warning that they may need, with its cause.
     pub watched: BTreeMap<String, Expr<'a, bool>>,
     dtype: DType,
+    bands: Vec<Band>,
+    is_cog: bool,
     nodata: Option<Number>,
     /// Whether `--nodata` was given.
     nodata_is_given: bool,
@@ -48,7 +51,10 @@ impl<'a> Output<'a> {
         let (expr, kept) =
             layer.selection().map_or((layer.expr(), None), |(values, kept)| (values, Some(kept)));
         let (name, format) = (layer.name(), Format::of(&path)?);
+        let is_colour =
+            format == Format::Png && kept.is_none() && ColourWriter::takes(expr.shape()?);
         let dtype = match (Setting::find(&arguments.types, name), expr.dtype()) {
+            _ if is_colour => DType::U8,
             (Some(Setting { value: Type(dtype), .. }), _) => *dtype,
             // A map stores no values, so its nodata need take the place of none.
             (None, own) if format == Format::Png && !own.is_real() && !own.is_complex() => {
@@ -57,8 +63,12 @@ impl<'a> Output<'a> {
             (None, DType::Bool) => DType::U8,
             (None, own) => own,
         };
-        let given = Setting::find(&arguments.nodata, name).map(|setting| setting.value);
+        let given = Setting::find(&arguments.nodata, name)
+            .map(|setting| setting.value)
+            .filter(|_| !is_colour);
         let nodata = match given {
+            // NaN is clear too.
+            None if is_colour && expr.dtype().is_real() => Some(farthest_nodata(dtype)),
             Some(Nodata(Some(number))) => Some(number.fit(dtype).with_context(|| {
                 format!("{} is {dtype}, which cannot hold the nodata {number}", path.display())
             })?),
@@ -75,6 +85,14 @@ impl<'a> Output<'a> {
             kept,
             watched: watched.collect(),
             nodata_is_given: given.is_some(),
+            bands: match (format, expr.shape()?) {
+                (Format::Tiff, &[count, _, _]) if layer.selection().is_none() => {
+                    scope.bands(layer, count.min(u16::MAX.into()))
+                }
+                (Format::Tiff, _) => scope.bands(layer, 1),
+                _ => Vec::new(),
+            },
+            is_cog: arguments.cog,
             path,
             format,
             dtype,
@@ -94,9 +112,15 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    /// Whether integers go to text as i64, so that `NA` takes the place of none of them.
+    pub fn is_colour(&self) -> bool {
+        self.format == Format::Png && ColourWriter::takes(&self.shape)
+    }
+
+    /// Whether integers go to text or to a colour picture as i64, so that nodata takes the place of none of them.
     fn is_widened(&self) -> bool {
-        let writes_na = self.format.is_text() && self.nodata.is_some() && !self.nodata_is_given;
+        let writes_na = (self.format.is_text() || self.is_colour())
+            && self.nodata.is_some()
+            && !self.nodata_is_given;
         writes_na && self.dtype.is_integer() && self.dtype.size() < size_of::<i64>()
     }
 
@@ -108,12 +132,15 @@ impl<'a> Output<'a> {
         // Text has a word for nodata, unless a number is asked for.
         let as_number = self.nodata_is_given && self.format.is_text();
         let widened = self.is_widened().then_some(Number::Integer(WIDENED_NODATA.into()));
+        let folder = self.is_cog.then(|| file.folder());
         let layer = formats::Layer {
             name: self.name.as_deref().unwrap_or_default(),
             dtype: self.values.dtype(),
             shape: &self.shape,
             nodata: widened.or(self.nodata).filter(|_| !as_number),
             georeference: grid.georeference_of(&self.shape),
+            bands: &self.bands,
+            cog_folder: folder.as_deref(),
         };
         crate::writers::create(self.format, file.handle()?, &layer)
     }
@@ -193,5 +220,13 @@ fn farthest_nodata(stored: DType) -> Number {
 fn default_nodata(computed: DType, stored: DType, scope: &Scope) -> Number {
     let is_kept = stored.is_integer() && computed == stored;
     let mut alike = scope.inputs.iter().filter(|input| is_kept && input.dtype == stored);
-    alike.find_map(|input| input.nodata).unwrap_or(farthest_nodata(stored))
+    alike
+        .find_map(|input| {
+            input
+                .planes
+                .iter()
+                .find_map(|plane| plane.nodata)
+                .filter(|&own| input.planes.iter().all(|plane| plane.nodata == Some(own)))
+        })
+        .unwrap_or(farthest_nodata(stored))
 }

@@ -29,7 +29,7 @@ impl Destination<'_> {
         let rows = self.writer.block_rows().unwrap_or(1);
         let held = (bands * columns).saturating_mul(rows * self.output.values.dtype().size());
         let takes_turns = !self.output.format.is_text() && self.file.can_seek();
-        match pieces.decodes() && takes_turns && held <= HELD_BYTES {
+        match self.output.is_colour() || pieces.decodes() && takes_turns && held <= HELD_BYTES {
             true => Order::RowsOfAllBands,
             false => Order::RowMajor,
         }

@@ -20,7 +20,7 @@ const TRANSFORMATION: u16 = 34264;
 const RPC: u16 = 50844;
 
 /// Grids whose corners lie closer than this share of a pixel are the same grid.
-const TOLERANCE: f64 = 1e-3;
+pub const TOLERANCE: f64 = 1e-3;
 
 /// From a pixel's corner to the ground, in GDAL's order:
 /// `x = t[0] + t[1]·column + t[2]·row` and `y = t[3] + t[4]·column + t[5]·row`.
@@ -112,7 +112,40 @@ impl Georeference {
     pub(super) fn set_transform(&mut self, transform: Transform) {
         let [x, a, b, y, c, d] = self.shifted(transform, 0.5);
         let matrix = [[a, b, 0.0, x], [c, d, 0.0, y], [0.0; 4], [0.0, 0.0, 0.0, 1.0]].concat();
-        self.placement.tags = vec![Tag::new(TRANSFORMATION, TagValue::Double(matrix))];
+        // Not every program reads a matrix.
+        self.placement.tags = match (b, c) == (0.0, 0.0) && a > 0.0 && d < 0.0 {
+            true => vec![
+                Tag::new(PIXEL_SCALE, TagValue::Double(vec![a, -d, 0.0])),
+                Tag::new(TIE_POINTS, TagValue::Double(vec![0.0, 0.0, 0.0, x, y, 0.0])),
+            ],
+            false => vec![Tag::new(TRANSFORMATION, TagValue::Double(matrix))],
+        };
+    }
+
+    /// That of other pixels of the raster at `path`, to which `change` leads from its transform.
+    pub fn regrid(&mut self, path: &Path, change: impl FnOnce(Transform) -> Transform) {
+        match self.transform() {
+            Some(transform) => self.set_transform(change(transform)),
+            None if self.placement.is_empty() => {}
+            None => {
+                self.placement = Part::default();
+                self.leave_out("the control points", path);
+            }
+        }
+        if !std::mem::take(&mut self.rpcs).is_empty() {
+            self.leave_out("the RPCs", path);
+        }
+    }
+
+    /// What `gdalwarp -t_srs` takes for the CRS, which is that of the raster at `path`.
+    pub fn gdal_name(&self, path: &Path) -> Option<String> {
+        let name = self.meaning.as_ref()?.to_string();
+        let is_code = name.starts_with("EPSG:") && !name.contains(' ');
+        Some(if is_code {
+            name
+        } else {
+            format!("\"$(gdalsrsinfo -o wkt {})\"", super::quoted(&path.to_string_lossy()))
+        })
     }
 
     /// Takes a CRS in WKT, and the element of `.aux.xml` that held it, if one did.

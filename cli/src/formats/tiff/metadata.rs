@@ -6,13 +6,12 @@ use roxmltree::Document;
 use tiff_core::{Compression, ExtraSample, PhotometricInterpretation, TAG_NEW_SUBFILE_TYPE};
 use tiff_reader::Ifd;
 
-use super::TAG_GDAL_NODATA;
 use super::container::Container;
 use super::samples::is_ycbcr;
+use super::{TAG_GDAL_METADATA, TAG_GDAL_NODATA};
 use crate::formats::mask::Mask;
 use crate::formats::{Description, Georeference, auxiliary, nodata, sidecars};
 
-const TAG_GDAL_METADATA: u16 = 42112;
 const SUBFILE_MASK: u32 = 4;
 const SUBFILE_OVERVIEW: u32 = 1;
 
@@ -24,6 +23,11 @@ pub fn describe(container: &Container, path: &Path, description: &mut Descriptio
     if let Some(declared) = text(TAG_GDAL_NODATA).filter(|text| !text.trim().is_empty()) {
         let nodata = nodata::parse(declared, description);
         description.nodata.fill(nodata);
+    }
+    if let Ok(Some(map)) = image.color_map() {
+        let colours = map.red().iter().zip(map.green()).zip(map.blue());
+        description.meaning_mut(0).palette =
+            colours.map(|((&red, &green), &blue)| [red, green, blue]).collect();
     }
     let extra = image.extra_samples().unwrap_or_default();
     let alpha = [ExtraSample::AssociatedAlpha, ExtraSample::UnassociatedAlpha];

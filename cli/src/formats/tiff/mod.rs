@@ -2,12 +2,15 @@
 
 mod block;
 mod codecs;
+mod cog;
 mod container;
 mod deflate;
 mod extents;
 mod metadata;
+mod overviews;
 mod read;
 mod samples;
+mod tiles;
 mod write;
 
 pub use read::{open, open_mask};
@@ -15,6 +18,8 @@ pub use write::TiffWriter;
 
 /// GDAL's tag for the nodata value, as text.
 const TAG_GDAL_NODATA: u16 = 42113;
+/// GDAL's tag for its XML.
+const TAG_GDAL_METADATA: u16 = 42112;
 
 /// The error for a sound file that selp has no code for.
 fn unsupported(what: impl std::fmt::Display) -> anyhow::Error {

@@ -44,6 +44,8 @@ struct TiffReader {
     /// For each band, the element that its sparse blocks are full of.
     sparse_fill: Vec<[u8; 16]>,
     stripes: Vec<Stripe>,
+    /// The blocks of each row that are decoded.
+    wanted: Range<usize>,
 }
 
 pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
@@ -74,6 +76,7 @@ impl TiffReader {
             layout: decoder.layout,
             sparse_fill: vec![[0; 16]; decoder.layout.bands],
             stripes: vec![Stripe::default(); decoder.planes()],
+            wanted: 0..usize::MAX,
             file,
             container,
             decoder,
@@ -135,7 +138,10 @@ impl TiffReader {
             let first = self.blocks_at(plane, start).start;
             parts.resize_with(self.blocks_at(plane, rows.end - 1).end - first, Vec::new);
             parts.par_iter_mut().enumerate().try_for_each(|(nth, part)| {
-                let Some(extent) = self.blocks[first + nth].clone() else {
+                let Some(extent) = self.blocks[first + nth]
+                    .clone()
+                    .filter(|_| self.wanted.contains(&(nth % across)))
+                else {
                     part.clear();
                     return Ok(());
                 };
@@ -184,7 +190,9 @@ impl TiffReader {
             let spans = output.chunks_mut(self.decoder.width * size);
             let parts = &parts[down * self.blocks_across()..];
             let extents = &self.blocks[self.blocks_at(plane, row)];
-            for ((span, part), extent) in spans.zip(parts).zip(extents) {
+            for ((span, part), extent) in
+                spans.zip(parts).zip(extents).take(self.wanted.end).skip(self.wanted.start)
+            {
                 if extent.is_none() {
                     let fill = &self.sparse_fill[band][..size];
                     span.chunks_exact_mut(size).for_each(|element| element.copy_from_slice(fill));
@@ -202,6 +210,9 @@ impl TiffReader {
 }
 
 impl Reader for TiffReader {
+    fn narrow(&mut self, columns: Range<usize>) {
+        self.wanted = columns.start / self.decoder.width..columns.end.div_ceil(self.decoder.width);
+    }
     fn read(&mut self, elements: Range<usize>, bands: &mut [BandBuffer]) -> Result<()> {
         let (width, bands_per_plane) = (self.layout.width, self.layout.samples_in_block());
         let rows = elements.start / width..elements.end / width;

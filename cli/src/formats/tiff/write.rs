@@ -3,39 +3,29 @@
 use std::fs::File;
 
 use anyhow::{Result, bail, ensure};
-use rayon::prelude::*;
 use selp::DType;
-use tiff_core::{ByteOrder, Compression, PlanarConfiguration, Predictor, SampleFormat};
-use tiff_core::{Tag, TagValue};
+use tiff_core::{
+    ByteOrder, ColorMap, Compression, PhotometricInterpretation, PlanarConfiguration, Predictor,
+    SampleFormat, Tag, TagValue,
+};
 use tiff_writer::{ImageBuilder, ImageHandle, TiffVariant, WriteOptions};
 
-use super::{TAG_GDAL_NODATA, deflate, to_bits};
-use crate::formats::{Georeference, Layer, Writer};
+use super::cog::Cog;
+use super::overviews::Halving;
+use super::tiles::{Level, TILE};
+use super::{TAG_GDAL_METADATA, TAG_GDAL_NODATA};
+use crate::formats::{Georeference, Layer, Writer, meaning};
 use crate::limits;
 
-/// The side of a tile, as GDAL has it.
-const TILE: usize = 256;
-
-/// Bytes of tiles that are encoded at once. A piece of a narrow image has far more, in padding.
-const BATCH_BYTES: usize = 64 << 20;
-
 pub struct TiffWriter {
-    tiff: tiff_writer::TiffWriter<File>,
-    image: ImageHandle,
-    dtype: DType,
-    height: usize,
-    row_bytes: usize,
-    bands: Vec<Band>,
-    /// Compressed tiles. Their memory is kept, as fresh pages cost as much as predicting.
-    encoded: Vec<Vec<u8>>,
+    image: Level,
+    element_bytes: usize,
+    file: Destination,
 }
 
-/// How far one band has come.
-#[derive(Clone, Default)]
-struct Band {
-    rows_written: usize,
-    /// The start of a row of tiles whose end has yet to come.
-    pending: Vec<u8>,
+enum Destination {
+    Plain(tiff_writer::TiffWriter<File>, ImageHandle),
+    Cog(Cog),
 }
 
 impl TiffWriter {
@@ -47,7 +37,7 @@ impl TiffWriter {
             [bands, height, width] => (bands, height, width),
             _ => bail!("a GeoTIFF has at most three axes, not {}: write .npy", layer.shape.len()),
         };
-        let (Ok(bands @ 1..), Ok(rows @ 1..), Ok(columns @ 1..)) =
+        let (Ok(1..), Ok(1..), Ok(1..)) =
             (u16::try_from(bands), u32::try_from(height), u32::try_from(width))
         else {
             bail!("a GeoTIFF cannot have the shape {:?}: write .npy", layer.shape);
@@ -60,103 +50,95 @@ impl TiffWriter {
             "{width} × {height} pixels of {} are past the limits of a GeoTIFF: write .npy",
             layer.dtype
         );
-        let (format, predictor) = match layer.dtype.integer_range() {
-            None => (SampleFormat::Float, Predictor::FloatingPoint),
-            Some((..0, _)) => (SampleFormat::Int, Predictor::Horizontal),
-            _ => (SampleFormat::Uint, Predictor::Horizontal),
-        };
-        let mut image = ImageBuilder::new(columns, rows)
-            .bits_per_sample(8 * layer.dtype.size() as u16)
-            .sample_format(format)
-            .tiles(TILE as u32, TILE as u32)
-            .compression(Compression::Deflate)
-            .predictor(predictor);
-        if bands > 1 {
-            image =
-                image.samples_per_pixel(bands).planar_configuration(PlanarConfiguration::Planar);
-        }
-        for tag in layer.georeference.map(Georeference::tags).unwrap_or_default() {
-            image = image.tag(tag);
-        }
-        if let Some(nodata) = layer.nodata {
-            image = image.tag(Tag::new(TAG_GDAL_NODATA, TagValue::Ascii(nodata.to_string())));
-        }
-        let options =
-            WriteOptions { byte_order: ByteOrder::LittleEndian, variant: TiffVariant::Auto };
-        let mut tiff = tiff_writer::TiffWriter::new(file, options).map_err(explain)?;
-        Ok(Self {
-            image: tiff.add_image(image)?,
-            tiff,
-            dtype: layer.dtype,
-            height,
-            row_bytes,
-            bands: vec![Band::default(); bands.into()],
-            encoded: Vec::new(),
-        })
-    }
-
-    fn write_band(&mut self, band: usize, elements: &[u8]) -> Result<()> {
-        let mut pending = std::mem::take(&mut self.bands[band].pending);
-        if pending.is_empty() {
-            pending.extend_from_slice(&elements[self.write_tiles(band, elements)?..]);
-        } else {
-            pending.extend_from_slice(elements);
-            pending.drain(..self.write_tiles(band, &pending)?);
-        }
-        if self.bands[band].rows_written < self.height {
-            self.bands[band].pending = pending;
-        }
-        Ok(())
-    }
-
-    /// Writes every whole row of tiles at the start of `elements`, and gives the bytes it took.
-    fn write_tiles(&mut self, band: usize, elements: &[u8]) -> Result<usize> {
-        let (dtype, row_bytes) = (self.dtype, self.row_bytes);
-        let (tile_row_bytes, done) = (TILE * dtype.size(), &mut self.bands[band].rows_written);
-        let mut index =
-            (band * self.height.div_ceil(TILE) + *done / TILE) * row_bytes.div_ceil(tile_row_bytes);
-        let (mut tiles, mut taken) = (Vec::new(), 0);
-        while let rows @ 1.. = TILE.min(self.height - *done)
-            && let Some(stripe) = elements[taken..].get(..rows * row_bytes)
-        {
-            tiles.extend((0..row_bytes).step_by(tile_row_bytes).map(|left| (stripe, left)));
-            *done += rows;
-            taken += stripe.len();
-        }
-        // With room for a tile of noise, no buffer grows as the image goes by.
-        let buffer = || Vec::with_capacity((TILE + 8) * tile_row_bytes);
-        for tiles in tiles.chunks(BATCH_BYTES / (TILE * tile_row_bytes)) {
-            self.encoded.resize_with(tiles.len().max(self.encoded.len()), buffer);
-            let work = tiles.par_iter().zip(&mut self.encoded);
-            work.for_each_init(Vec::new, |tile, (&(stripe, left), encoded)| {
-                let right = row_bytes.min(left + tile_row_bytes);
-                let rows = stripe.chunks_exact(row_bytes).map(|row| &row[left..right]);
-                predict_tile(rows, dtype, tile);
-                deflate::compress(tile, encoded);
-            });
-            for tile in &self.encoded[..tiles.len()] {
-                self.tiff.write_block_raw(&self.image, index, tile).map_err(explain)?;
-                index += 1;
+        let halving =
+            layer.cog_folder.map(|_| Halving { dtype: layer.dtype, nodata: layer.nodata });
+        let image = Level::new(0, layer.dtype, [bands, height, width], halving);
+        let mut tags = layer.georeference.map(Georeference::tags).unwrap_or_default();
+        tags.extend(
+            meaning::metadata(layer.bands)
+                .map(|xml| Tag::new(TAG_GDAL_METADATA, TagValue::Ascii(xml))),
+        );
+        let first = tags.into_iter().fold(directory(layer, bands, &image), ImageBuilder::tag);
+        let file = match layer.cog_folder {
+            Some(folder) => {
+                let overviews =
+                    image.levels().skip(1).map(|level| directory(layer, bands, level).overview());
+                Destination::Cog(Cog::new(
+                    file,
+                    folder,
+                    [first].into_iter().chain(overviews).collect(),
+                )?)
             }
-        }
-        Ok(taken)
+            None => {
+                let options = WriteOptions {
+                    byte_order: ByteOrder::LittleEndian,
+                    variant: TiffVariant::Auto,
+                };
+                let mut tiff = tiff_writer::TiffWriter::new(file, options).map_err(explain)?;
+                let handle = tiff.add_image(first)?;
+                Destination::Plain(tiff, handle)
+            }
+        };
+        Ok(Self { image, element_bytes: layer.dtype.size(), file })
     }
 }
 
-impl Writer for TiffWriter {
-    fn write(&mut self, start: usize, mut elements: &[u8]) -> Result<()> {
-        let (band_bytes, mut at) = (self.height * self.row_bytes, start * self.dtype.size());
-        while let Some(part @ [_, ..]) =
-            elements.split_off(..elements.len().min(band_bytes - at % band_bytes))
-        {
-            self.write_band(at / band_bytes, part)?;
-            at += part.len();
+/// The tags that an image shares with its overviews.
+fn directory(layer: &Layer, bands: usize, level: &Level) -> ImageBuilder {
+    let (format, predictor) = match layer.dtype.integer_range() {
+        None => (SampleFormat::Float, Predictor::FloatingPoint),
+        Some((..0, _)) => (SampleFormat::Int, Predictor::Horizontal),
+        _ => (SampleFormat::Uint, Predictor::Horizontal),
+    };
+    let mut image = ImageBuilder::new(level.width as u32, level.height as u32)
+        .bits_per_sample(8 * layer.dtype.size() as u16)
+        .sample_format(format)
+        .tiles(TILE as u32, TILE as u32)
+        .compression(Compression::Deflate)
+        .predictor(predictor);
+    if bands > 1 {
+        image =
+            image.samples_per_pixel(bands as u16).planar_configuration(PlanarConfiguration::Planar);
+    }
+
+    let palette = layer.bands.first().map_or(&[][..], |band| &band.meaning.palette);
+    match (bands, layer.dtype) {
+        (3, DType::U8) => image = image.photometric(PhotometricInterpretation::Rgb),
+        (1, DType::U8 | DType::U16) if !palette.is_empty() => {
+            let plane = |nth: usize| {
+                (0..1 << (8 * layer.dtype.size()))
+                    .map(|value| palette.get(value).map_or(0, |colour: &[u16; 3]| colour[nth]))
+                    .collect()
+            };
+            let map =
+                ColorMap::new(plane(0), plane(1), plane(2)).expect("the planes have one length");
+            image = image.photometric(PhotometricInterpretation::Palette).color_map(map);
         }
-        Ok(())
+        _ => {}
+    }
+    layer.nodata.iter().fold(image, |image, nodata| {
+        image.tag(Tag::new(TAG_GDAL_NODATA, TagValue::Ascii(nodata.to_string())))
+    })
+}
+
+impl Writer for TiffWriter {
+    fn write(&mut self, start: usize, elements: &[u8]) -> Result<()> {
+        let sink = &mut |level, index, tile: &[u8]| match &mut self.file {
+            Destination::Plain(tiff, image) => {
+                tiff.write_block_raw(image, index, tile).map_err(explain)
+            }
+            Destination::Cog(cog) => cog.add(level, index, tile),
+        };
+        let band_bytes = self.image.height * self.image.width * self.element_bytes;
+        crate::formats::by_band(start * self.element_bytes, elements, band_bytes)
+            .try_for_each(|(band, part)| self.image.write(band, part, sink))
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        self.tiff.finish().map(drop).map_err(explain)
+        match self.file {
+            Destination::Plain(tiff, _) => tiff.finish().map(drop).map_err(explain),
+            Destination::Cog(cog) => cog.finish(),
+        }
     }
 
     fn block_rows(&self) -> Option<usize> {
@@ -168,48 +150,5 @@ fn explain(error: tiff_writer::Error) -> anyhow::Error {
     match error {
         tiff_writer::Error::Io(error) => error.into(),
         other => other.into(),
-    }
-}
-
-/// Replaces `tile` by these rows, predicted. What lies past the image's edge is padding.
-fn predict_tile<'a>(rows: impl Iterator<Item = &'a [u8]>, dtype: DType, tile: &mut Vec<u8>) {
-    let predict = match (dtype.is_real() || dtype.is_half(), dtype.size()) {
-        (true, 2) => predict_reals::<2>,
-        (true, 4) => predict_reals::<4>,
-        (true, _) => predict_reals::<8>,
-        (false, 1) => predict_integers::<1>,
-        (false, 2) => predict_integers::<2>,
-        (false, 4) => predict_integers::<4>,
-        (false, _) => predict_integers::<8>,
-    };
-    tile.resize(TILE * TILE * dtype.size(), 0);
-    tile.fill(0);
-    for (row, output) in rows.zip(tile.chunks_exact_mut(TILE * dtype.size())) {
-        predict(row, output);
-    }
-}
-
-/// TIFF's predictor 2: each value less the one to its left.
-fn predict_integers<const SIZE: usize>(row: &[u8], output: &mut [u8]) {
-    let mut left = 0;
-    for (&element, output) in row.as_chunks::<SIZE>().0.iter().zip(output.chunks_exact_mut(SIZE)) {
-        let value = to_bits(element);
-        output.copy_from_slice(&value.wrapping_sub(left).to_le_bytes()[..SIZE]);
-        left = value;
-    }
-}
-
-/// TIFF's predictor 3: the values' bytes in planes, the most significant first, and then each
-/// byte less the one before it.
-fn predict_reals<const SIZE: usize>(row: &[u8], output: &mut [u8]) {
-    // One byte of zero in front stands to the left of the first.
-    let mut planes = [0u8; 1 + 8 * TILE];
-    for (plane, bytes) in planes[1..].chunks_exact_mut(TILE).take(SIZE).enumerate() {
-        for (byte, &element) in bytes.iter_mut().zip(row.as_chunks::<SIZE>().0) {
-            *byte = (to_bits(element) >> (8 * (SIZE - 1 - plane))) as u8;
-        }
-    }
-    for ((output, byte), before) in output.iter_mut().zip(&planes[1..]).zip(&planes) {
-        *output = byte.wrapping_sub(*before);
     }
 }
