@@ -57,6 +57,11 @@ fn each_group_has_its_own_statistics() -> Result<()> {
     check(&samples::<i64>(LEN, 5), &samples::<u32>(LEN, 6))?;
     check(&samples::<u64>(LEN, 7), &samples::<u16>(LEN, 8))?;
     check(&samples::<i16>(LEN, 9), &samples::<u64>(LEN, 10))?;
+    // Zones: runs of one key, which a CPU merges first where the values are small.
+    let zones = Vec::from_iter((0..LEN as i32).map(|nth| nth / 75 % 7));
+    check(&samples::<u16>(LEN, 11), &zones)?;
+    check(&samples::<i8>(LEN, 12), &zones)?;
+    check(&Vec::from_iter((0..LEN as u32).map(|nth| (1 << 24) + 1000 - nth)), &zones)?;
     // Each piece has digits of its own.
     let scaled =
         Vec::from_iter((0..LEN).map(|nth| (nth as f64).sin() * [1e-200, 1.0, 1e90][nth / 700]));

@@ -14,6 +14,9 @@ use crate::plan::Job;
 use crate::processor::with_wide_vectors;
 use crate::sink::slots::SharedRows;
 
+/// The elements that are tested together for one slot.
+const RUN: usize = 16;
+
 /// # Safety
 /// As for [`Records::scatter`](super::Records::scatter).
 pub(super) unsafe fn scatter(job: &Job, own: Scattering) {
@@ -45,22 +48,30 @@ unsafe fn scatter_parts<const PARTS: usize, const IS_WHOLE: bool>(job: &Job, own
     };
     let take = |private: &mut Vec<u64>, block: &Block<'_>| {
         let private = &mut private[..];
-        for (&slot, &bits) in block.result(0).iter().zip(block.result(1)) {
-            own.for_each_part::<PARTS, IS_WHOLE>(
-                (slot, bits),
-                #[inline(always)]
-                |part, top, amounts| {
-                    for (nth, &amount) in
-                        (0..).zip(&amounts[..if part == 0 { 1 } else { 3 - usize::from(IS_WHOLE) }])
-                    {
-                        let entry = top.wrapping_sub(nth * table.slots);
-                        match private.get_mut(entry as usize) {
-                            Some(word) => *word = merge.of(*word, amount as u64),
-                            None => add(entry, amount as u64),
+        let mut put = |entry: u32, amount: u64| match private.get_mut(entry as usize) {
+            Some(word) => *word = merge.of(*word, amount),
+            None => add(entry, amount),
+        };
+        for (slots, terms) in
+            block.result::<u32>(0).chunks(RUN).zip(block.result::<u64>(1).chunks(RUN))
+        {
+            if (PARTS == 0 || own.form == Form::Unsigned) && take_run(&own, slots, terms, &mut put)
+            {
+                continue;
+            }
+            for (&slot, &bits) in slots.iter().zip(terms) {
+                own.for_each_part::<PARTS, IS_WHOLE>(
+                    (slot, bits),
+                    #[inline(always)]
+                    |part, top, amounts| {
+                        for (nth, &amount) in (0..)
+                            .zip(&amounts[..if part == 0 { 1 } else { 3 - usize::from(IS_WHOLE) }])
+                        {
+                            put(top.wrapping_sub(nth * table.slots), amount as u64);
                         }
-                    }
-                },
-            );
+                    },
+                );
+            }
         }
     };
     let private_len =
@@ -70,6 +81,41 @@ unsafe fn scatter_parts<const PARTS: usize, const IS_WHOLE: bool>(job: &Job, own
         take,
         |private| (0..).zip(private).for_each(|(entry, word)| add(entry, word)),
     );
+}
+
+/// Merges elements that share a slot, as a zone's pixels do, before they reach the table. It gives
+/// false, and does nothing, unless they do, and are heads or small whole numbers.
+#[inline(always)]
+fn take_run(own: &Scattering, slots: &[u32], terms: &[u64], mut put: impl FnMut(u32, u64)) -> bool {
+    let (table, slot) = (own.table, slots[0].wrapping_sub(own.first_slot));
+    if slots[0] != slots[slots.len() - 1]
+        || slots.iter().fold(0, |all, own| all | own ^ slots[0]) != 0
+    {
+        return false;
+    }
+    let record = table.record;
+    if slot >= table.slots {
+        return true;
+    }
+    if record.sum_len == 0 {
+        put(slot, terms.iter().fold(0, |all, &term| record.merge.of(all, term)));
+        return true;
+    }
+    // The squares of a run then fit one word, which is two digits.
+    if record.exponent != 0 || terms.iter().fold(0, |all, term| all | term) >> 24 != 0 {
+        return false;
+    }
+    put(slot, if own.weight == 0 { 0 } else { terms.len() as u64 });
+    let totals = terms
+        .iter()
+        .map(|&term| u64::from(term as u32))
+        .fold([0; 2], |[sum, squares], term| [sum + term, squares + term * term]);
+    for (digits, total) in record.digits().into_iter().zip(totals) {
+        digits
+            .zip([total & u64::from(u32::MAX), total >> 32])
+            .for_each(|(word, digit)| put(table.entry(slot, word), digit));
+    }
+    true
 }
 
 struct Folding<F>(Destination, PhantomData<fn() -> F>);
