@@ -192,8 +192,7 @@ impl Rule {
     pub fn extremes(&self, reducer: Reducer, progress: &mut Progress<'_>) -> Result<Array> {
         let mut output = self.output(reducer.dtype(self.dtype(), self.dtype()))?;
         Self::passes(self.terms.len(), progress, |nth, progress| {
-            #[cfg(feature = "cuda")]
-            if self.extreme_by_tiles(nth, reducer, &mut output, progress)? {
+            if self.extreme_by_runs(nth, reducer, &mut output, progress)? {
                 return Ok(());
             }
             self.along_rows(nth, reducer, &mut output, progress)
@@ -201,10 +200,35 @@ impl Rule {
         self.finished(output)
     }
 
-    /// The tiles find the run of sources that has a target's extreme, and a reduction searches that.
+    /// For each target, the two words that [`Least`](selp_kernels::kernels::pairs::Least) keeps of a
+    /// score. None if a GPU's tiles cannot take the rule.
+    fn least(&self, score: Node, progress: &mut Progress<'_>) -> Result<Option<Array>> {
+        match self.domain.device().backend() {
+            _ if self.domain.len() == 0 => Ok(None),
+            crate::array::Backend::Cpu => hoisted(&self.domain, &[score], |scores| {
+                let (job, [targets, sources]) =
+                    (Job::new(&self.domain, &[&scores[0]])?, self.lens());
+                let mut found = self.domain.device().zeros_of(self.dtype(), &[targets, 2])?;
+                let least =
+                    if self.dtype() == DType::F32 { cpu::least::<f32> } else { cpu::least::<f64> };
+                self.for_targets(progress, |targets| {
+                    least(&job, sources, targets, &mut found);
+                    Ok(())
+                })?;
+                Ok(Some(found))
+            }),
+            #[cfg(feature = "cuda")]
+            crate::array::Backend::Cuda(gpu) => {
+                super::gpu::Tiled::of(&self.domain, &[score], false)?
+                    .map(|tiled| tiled.run(gpu, &self.domain, progress))
+                    .transpose()
+            }
+        }
+    }
+
+    /// Finds the run of sources that has a target's extreme, and then searches that by a reduction.
     /// Gives whether that has worked.
-    #[cfg(feature = "cuda")]
-    fn extreme_by_tiles(
+    fn extreme_by_runs(
         &self,
         nth: usize,
         reducer: Reducer,
@@ -213,11 +237,7 @@ impl Rule {
     ) -> Result<bool> {
         use selp_kernels::kernels::pairs::RUN;
 
-        let (device, term, [targets, sources]) =
-            (self.domain.device(), &self.terms[nth], self.lens());
-        let (crate::array::Backend::Cuda(gpu), 1..) = (device.backend(), self.domain.len()) else {
-            return Ok(false);
-        };
+        let (term, [targets, sources]) = (&self.terms[nth], self.lens());
         let lowest = Node::constant(f64::NEG_INFINITY).cast(self.dtype());
         let signed = if matches!(reducer, Reducer::Min | Reducer::ArgMin) {
             term.value.clone()
@@ -227,10 +247,7 @@ impl Rule {
         // To the kernel NaN is nodata, so a true NaN goes as -∞.
         let score =
             or_else(&term.with_value(Node::apply(&table::nanmax, [&signed, &lowest])), f64::NAN);
-        let Some(tiled) = super::gpu::Tiled::of(&self.domain, &[score], false)? else {
-            return Ok(false);
-        };
-        let found = tiled.run(gpu, &self.domain, progress)?;
+        let Some(found) = self.least(score, progress)? else { return Ok(false) };
         let [least, place] = [0, 1].map(|word| found.slice_axis(1, word..word + 1, 1));
         let is_unsure =
             least.with_term::<bool>(Node::apply(&table::eq, [&least.term.value, &lowest]).into());

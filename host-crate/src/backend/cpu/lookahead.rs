@@ -22,7 +22,10 @@ impl Lookahead {
     /// For what follows `segment`, spread over so many steps.
     pub fn after(segment: &Segment<'_>, job: &Job, steps: usize) -> Self {
         let (mut arrays, steps_left) = (SmallVec::new(), steps.clamp(1, MOST_STEPS));
-        for access in &job.accesses {
+        // An array that each row reads again is in a cache already.
+        for access in
+            job.accesses.iter().filter(|access| access.strides.iter().rev().nth(1) != Some(&0))
+        {
             if let Some(start) = segment.contiguous(access, job.address(access) as *mut u8) {
                 let bytes = segment.len * access.dtype.size();
                 let lines = bytes.div_ceil(LINE_BYTES * steps_left);

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::lookahead::Lookahead;
 use super::scratch::{Scratch, is_uniform, may_borrow};
 use super::segment::Segment;
+use crate::DType;
 use crate::array::{HostMemory, Strides};
 use crate::graph::loops::{PACK, Values};
 use crate::plan::{Action, Job, Overlap, Part, Rounds, Step, StepId};
@@ -33,6 +34,8 @@ struct Instruction {
     slot: *mut u8,
     /// The access of a store that takes the value, which an operation may then write by itself.
     output: Option<usize>,
+    /// Whether it loads one number for a whole row, which only operations use. One pack then serves them.
+    is_one_for_a_row: bool,
 }
 
 impl<'job> Machine<'job> {
@@ -50,7 +53,22 @@ impl<'job> Machine<'job> {
                     _ => None,
                 });
                 let output = output.filter(|_| job.overlap == Overlap::None);
-                instructions.push(Instruction { id, step: step.clone(), slot, output });
+                let is_broadcast = matches!(step.action, Action::Load { access, .. } if job.accesses[access].step() == 0);
+                let is_operation = |user: &Step| matches!(user.action, Action::Apply { .. });
+                let is_one_for_a_row = is_broadcast
+                    && step.dtype != DType::Bool
+                    && !part.results.contains(&id)
+                    && part
+                        .steps
+                        .iter()
+                        .all(|user| is_operation(user) || !user.operands().contains(&id));
+                instructions.push(Instruction {
+                    id,
+                    step: step.clone(),
+                    slot,
+                    output,
+                    is_one_for_a_row,
+                });
                 continue;
             }
             let element: &[u8] = match &step.action {
@@ -175,7 +193,8 @@ impl Instruction {
         segment: &Segment<'_>,
         values: &mut [Values],
     ) {
-        let (&Self { id, ref step, slot, output }, len, form) = (self, segment.len, widest_form());
+        let (&Self { id, ref step, slot, output, is_one_for_a_row }, len, form) =
+            (self, segment.len, widest_form());
         let size = step.dtype.size();
         // SAFETY: each step's values are `len` of its type, and a result's memory is none of
         // its operands'.
@@ -197,9 +216,11 @@ impl Instruction {
                         |&(axis, by): &(u32, i32)| by as isize * access.strides[axis as usize];
                     let away = shift.iter().map(away).sum::<isize>() * size as isize;
                     let origin = (job.address(access) as *mut u8).wrapping_offset(away);
+                    let pack = is_one_for_a_row.then(|| segment.start_of_one_row(PACK)).flatten();
+                    values[id].stride = if pack.is_some() { 0 } else { size };
                     let borrowed = segment.contiguous(access, origin).filter(|_| may_borrow);
                     values[id].start = borrowed.unwrap_or_else(|| {
-                        segment.copy(access, origin, slot);
+                        pack.as_ref().unwrap_or(segment).copy(access, origin, slot);
                         slot
                     });
                 }

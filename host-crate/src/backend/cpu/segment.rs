@@ -23,6 +23,16 @@ impl<'job> Segment<'job> {
         Self { job, first, coordinates, len }
     }
 
+    /// Its first `len` elements, if it has more and lies in one row.
+    pub fn start_of_one_row(&self, len: usize) -> Option<Self> {
+        let is_in_one_row = self.column() + self.len <= self.job.columns().len;
+        (is_in_one_row && self.len > len).then(|| Self {
+            len,
+            coordinates: self.coordinates.clone(),
+            ..*self
+        })
+    }
+
     pub fn column(&self) -> usize {
         self.coordinates[self.coordinates.len() - 1]
     }
