@@ -135,3 +135,22 @@ fn groups_windows_and_selections_in_many_pieces() {
     });
     assert_eq!(gpu, cpu);
 }
+
+#[test]
+fn a_stack_of_dates_on_unlike_grids_as_a_cog() {
+    let mut folder = Folder::new();
+    folder.set_piece_bytes(200_000);
+    for date in 0..5 {
+        let size = 10 * (1 + date % 2);
+        let header = format!(
+            "ncols 150\nnrows 140\nxllcorner {}\nyllcorner 0\ncellsize {size}\nNODATA_value {date}\n",
+            20 * date
+        );
+        let cells =
+            String::from_iter((0..150 * 140).map(|at| format!("{} ", (at * 7919 + date) % 23)));
+        folder.write(&format!("date{date}.asc"), header + &cells);
+    }
+    let flags = "--stack t=date*.asc --extent union --crop 3,1,270,299 --cog \
+                 -e middle=median(t,axis=0)+x()*yres();best=at(t,argmax(t,axis=0),axis=0);all=t";
+    same_on_both(&folder, flags, &["middle", "best", "all"]);
+}

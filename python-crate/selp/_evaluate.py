@@ -70,7 +70,7 @@ def evaluate(
     tables
         The tables of `lookup`, by name.
     precision
-        "f32" or "f64". By default it is "f32" unless an input needs more.
+        "f32" or "f64". By default it is "f32", unless an array needs more or there is none.
     zero_safe
         Whether each `/` is `div_or_zero`, and each `*` is `mul_or_zero`.
     contract
@@ -81,6 +81,7 @@ def evaluate(
     if not isinstance(program, str):
         raise TypeError(f"the program is a str, not a {type(program).__name__}")
     arrays, scalars = split(named if values is None else dict(values, **named))
+    precision = precision if arrays else precision or "f64"
     is_plain = outputs is None and out is None and dtype is None and device is None
     is_plain = is_plain and nodata is None and fill_value is None and tables is None
     if is_plain and arrays:

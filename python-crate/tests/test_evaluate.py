@@ -45,7 +45,7 @@ def test_switches():
     ]
     x = np.array([1 + 2.0**-30])
     assert selp.evaluate("x * x - 1", x=x, contract=True)[0] == 2.0**-29 + 2.0**-60
-    assert selp.evaluate("k + 1", k=np.float32(2)) == 3
+    assert selp.evaluate("k + 1", k=np.float64(0.1)) == 1.1
 
 
 def test_out_gets_a_copys_result(library):
