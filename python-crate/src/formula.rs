@@ -28,6 +28,7 @@ struct Trace {
     outputs: Vec<usize>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "each lies in an object of Python's")]
 enum Source {
     Text(Text, Program, Bindings<'static>),
     Trace(Trace),

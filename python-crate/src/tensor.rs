@@ -71,8 +71,8 @@ impl FromPyObject<'_, '_> for Tensor {
         let Some(dtype) = embedding::dlpack_dtype(code, bits).filter(|_| lanes == 1) else {
             raise!(PyTypeError, "selp has no arrays of DLPack's type {code} with {bits} bits");
         };
-        // SAFETY: each list has a number for each axis.
         let numbers = |list: *const i64| {
+            // SAFETY: each list has a number for each axis.
             (0..tensor.ndim as usize).map(move |axis| unsafe { list.add(axis).read() })
         };
         // Some releases of CuPy divide a negative stride in bytes as if it had no sign.

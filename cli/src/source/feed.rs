@@ -49,104 +49,123 @@ pub struct Stored {
 /// An input with more bands is one column of the stream, as a kernel reads a limited number.
 const MOST_COLUMNS: usize = 32;
 
+/// The columns of one band, or of a whole stack, in their group.
+struct Part {
+    group: usize,
+    values: usize,
+    mask: Option<usize>,
+}
+
+#[derive(Default)]
+struct Groups {
+    all: Vec<Group>,
+    /// For each file that has a decoder: its group, and its place there.
+    of_file: BTreeMap<usize, [usize; 2]>,
+}
+
 /// The groups in the stream's order, and each input.
 pub fn connect(files: &mut Files, inputs: &[Input]) -> Result<(Vec<Group>, Vec<Stored>)> {
-    let mut groups = Vec::<Group>::new();
-    let mut add_decoder = |shape: &[usize], decoder| {
-        let nth = groups.iter().position(|group| group.shape == shape).unwrap_or_else(|| {
-            groups.push(Group {
+    let mut groups = Groups::default();
+    let parts =
+        inputs.iter().map(|input| groups.add_input(input, files)).collect::<Result<Vec<_>>>()?;
+    let mut groups = groups.all;
+    for nth in 1..groups.len() {
+        groups[nth].first = groups[nth - 1].first + groups[nth - 1].columns.len();
+    }
+    let stored = |(input, parts): (&Input, Vec<Part>)| {
+        let joined = |mut own: Vec<Expr<'static>>| match input.is_stacked
+            && groups[parts[0].group].shape.len() == 2
+        {
+            true => embedding::stack(&Vec::from_iter(&own)),
+            false => Ok(own.remove(0)),
+        };
+        let mask = |part: &Part| {
+            embedding::cast(
+                &part.mask.map_or(true.expr().into_any(), |mask| groups[part.group].expr(mask)),
+                DType::Bool,
+            )
+        };
+        let has_masks = parts.iter().any(|part| part.mask.is_some());
+        let mask = has_masks
+            .then(|| joined(parts.iter().map(mask).collect::<selp::Result<_>>()?)?.into_typed())
+            .transpose()?;
+        Ok(Stored {
+            values: joined(
+                parts.iter().map(|part| groups[part.group].expr(part.values)).collect(),
+            )?,
+            mask,
+        })
+    };
+    let stored = inputs.iter().zip(parts).map(stored).collect::<Result<_>>()?;
+    Ok((groups, stored))
+}
+
+impl Groups {
+    fn add_decoder(&mut self, shape: &[usize], decoder: Decoder) -> [usize; 2] {
+        let nth = self.all.iter().position(|group| group.shape == shape).unwrap_or_else(|| {
+            self.all.push(Group {
                 shape: shape.into(),
                 columns: Vec::new(),
                 first: 0,
                 decoders: Vec::new(),
             });
-            groups.len() - 1
+            self.all.len() - 1
         });
-        groups[nth].decoders.push(decoder);
-        (nth, groups[nth].decoders.len() - 1)
-    };
-    // For each part of each input: its group and decoder, its band, its mask's band, and nodata to match loosely.
-    let (mut parts, mut decoders) = (Vec::new(), BTreeMap::new());
-    for input in inputs {
-        let first = input.planes[0].file;
-        if input.planes.len() > MOST_COLUMNS
-            || files.open[first].reader.is_none() && !decoders.contains_key(&first)
-        {
+        self.all[nth].decoders.push(decoder);
+        [nth, self.all[nth].decoders.len() - 1]
+    }
+
+    fn add_part(&mut self, group: usize, values: Column, mask: Option<usize>) -> Part {
+        let mask = mask.map(|band| Column {
+            dtype: DType::U8,
+            file: values.file,
+            band,
+            declared_nodata: None,
+        });
+        Part {
+            group,
+            values: self.all[group].column(values),
+            mask: mask.map(|mask| self.all[group].column(mask)),
+        }
+    }
+
+    fn add_input(&mut self, input: &Input, files: &mut Files) -> Result<Vec<Part>> {
+        let (dtype, first) = (input.dtype, input.planes[0].file);
+        let is_closed = files.open[first].reader.is_none() && !self.of_file.contains_key(&first);
+        if is_closed || input.planes.len() > MOST_COLUMNS {
             let (stack, path) = (Stack::new(input, files)?, files.open[first].path.clone());
             let mask = stack.has_masks().then_some(MASK_BAND);
-            let place = add_decoder(
-                &input.shape(files),
-                Decoder { path, is_stack: true, block_rows: Some(1), reader: Box::new(stack) },
-            );
-            parts.push((false, vec![(place, 0, mask, None)]));
-            continue;
+            let decoder =
+                Decoder { path, is_stack: true, block_rows: Some(1), reader: Box::new(stack) };
+            let [group, file] = self.add_decoder(&input.shape(files), decoder);
+            return Ok(vec![self.add_part(
+                group,
+                Column { dtype, file, band: 0, declared_nodata: None },
+                mask,
+            )]);
         }
         let part = |plane: &Plane| {
-            let (mask, file) = (plane.mask_band(files), &mut files.open[plane.file]);
-            let place = *decoders.entry(plane.file).or_insert_with(|| {
-                let reader =
-                    window::through(file.window, file.reader.take().expect("it is taken once"));
-                add_decoder(
-                    &file.description.shape,
-                    Decoder {
-                        path: file.path.clone(),
-                        is_stack: false,
-                        block_rows: file.description.block_rows,
-                        reader,
-                    },
-                )
-            });
-            (place, plane.band, mask, plane.declared_nodata())
-        };
-        parts.push((input.is_stacked, input.planes.iter().map(part).collect()));
-    }
-    let mut columns = |input: &Input,
-                       &((group, file), band, mask, declared_nodata): &(
-        (usize, usize),
-        _,
-        Option<_>,
-        _,
-    )| {
-        let values =
-            groups[group].column(Column { dtype: input.dtype, file, band, declared_nodata });
-        (
-            group,
-            values,
-            mask.map(|band| {
-                groups[group].column(Column { dtype: DType::U8, file, band, declared_nodata: None })
-            }),
-        )
-    };
-    let columns =
-        Vec::from_iter(inputs.iter().zip(&parts).map(|(input, (_, parts))| {
-            Vec::from_iter(parts.iter().map(|part| columns(input, part)))
-        }));
-    for nth in 1..groups.len() {
-        groups[nth].first = groups[nth - 1].first + groups[nth - 1].columns.len();
-    }
-    let stored = |(columns, &(is_stacked, _)): (Vec<(usize, usize, Option<usize>)>, &(bool, _))| {
-        let joined = |mut parts: Vec<Expr<'static>>| {
-            if is_stacked { embedding::stack(&Vec::from_iter(&parts)) } else { Ok(parts.remove(0)) }
-        };
-        let mask = |&(group, _, mask): &(usize, _, Option<usize>)| {
-            embedding::cast(
-                &mask.map_or(true.expr().into_any(), |mask| groups[group].expr(mask)),
-                DType::Bool,
+            let (mask, own) = (plane.mask_band(files), &mut files.open[plane.file]);
+            if let Some(reader) = own.reader.take() {
+                let (path, block_rows) = (own.path.clone(), own.description.block_rows);
+                let decoder = Decoder {
+                    path,
+                    is_stack: false,
+                    block_rows,
+                    reader: window::through(own.window, reader),
+                };
+                let place = self.add_decoder(&own.description.shape, decoder);
+                self.of_file.insert(plane.file, place);
+            }
+            let [group, file] = self.of_file[&plane.file];
+            self.add_part(
+                group,
+                Column { dtype, file, band: plane.band, declared_nodata: plane.declared_nodata() },
+                mask,
             )
         };
-        let masks = columns
-            .iter()
-            .any(|own| own.2.is_some())
-            .then(|| joined(columns.iter().map(mask).collect::<selp::Result<_>>()?)?.into_typed());
-        Ok(Stored {
-            values: joined(
-                columns.iter().map(|&(group, values, _)| groups[group].expr(values)).collect(),
-            )?,
-            mask: masks.transpose()?,
-        })
-    };
-    let stored = columns.into_iter().zip(&parts).map(stored).collect::<Result<_>>()?;
-    Ok((groups, stored))
+        Ok(input.planes.iter().map(part).collect())
+    }
 }
 
 impl Group {

@@ -54,6 +54,12 @@ pub struct Chunk<'h, 'a> {
     pub inputs: Vec<Option<Expr<'a>>>,
 }
 
+/// A team's task after its passes in a history, and its results if those were all.
+struct Resumed {
+    task: Box<dyn Task>,
+    found: Option<Vec<Finished>>,
+}
+
 fn window(ranges: &[Range<usize>]) -> Window {
     Window { ranges: ranges.into(), elements: 0..0 }
 }
@@ -152,7 +158,7 @@ impl Chunks {
         let ready = with_stages(&domain, &roots, &round.shape, &chunk.ranges)?;
         let mut states = Vec::new();
         for (team, _) in &round.tasks {
-            let mut task = self.resume(team, &domain, &chunk.history)?.0;
+            let mut task = self.resume(team, &domain, &chunk.history)?.task;
             for ranges in with_consecutive_slots(team, &chunk.ranges) {
                 task.add(&Part::new(&ready, &round.shape, &ranges))?;
             }
@@ -231,7 +237,7 @@ impl Chunks {
         let mut domain = Domain::on(&self.device);
         for (nth, round) in self.rounds[..history.len()].iter().enumerate() {
             for (team, _) in round.tasks.iter().filter(|(_, is_last)| *is_last) {
-                let found = self.resume(team, &domain, &history[..=nth])?.1;
+                let found = self.resume(team, &domain, &history[..=nth])?.found;
                 team.record(found.expect("it has had its passes"), results_of(&mut domain));
             }
             for (pick, state) in
@@ -245,13 +251,7 @@ impl Chunks {
         Ok(results)
     }
 
-    /// A team's task after its passes in `history`, and its results if those were all.
-    fn resume(
-        &self,
-        team: &Team,
-        domain: &Domain,
-        history: &[&[u8]],
-    ) -> Result<(Box<dyn Task>, Option<Vec<Finished>>)> {
+    fn resume(&self, team: &Team, domain: &Domain, history: &[&[u8]]) -> Result<Resumed> {
         let (mut task, mut found) =
             (task(domain, &team.0, team.operands(), &team.stage().shape, Feed::Chunks)?, None);
         for (nth, states) in history.iter().enumerate() {
@@ -262,7 +262,7 @@ impl Chunks {
                 found = task.end_pass()?;
             }
         }
-        Ok((task, found))
+        Ok(Resumed { task, found })
     }
 }
 
