@@ -12,6 +12,15 @@ import selp
 ENDLESS = "repeat 4000000000 { x = sin(x) + 1 }; x"
 
 
+@pytest.fixture
+def ctrl_c():
+    """Presses it soon. A shell's background job ignores that signal, unless it has a handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    # The timer is a Python thread, so it can fire only if the GIL is released.
+    yield threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start
+    signal.signal(signal.SIGINT, before)
+
+
 def test_two_threads_each_get_their_own_result(library):
     x = library.put(np.arange(100_000.0))
 
@@ -23,16 +32,16 @@ def test_two_threads_each_get_their_own_result(library):
 
 
 @pytest.mark.parametrize("length", [100, 100_000])
-def test_ctrl_c_stops_a_loop(library, length):
-    # The timer is a Python thread, so it can fire only if the GIL is released.
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+def test_ctrl_c_stops_a_loop(library, length, ctrl_c):
+    x = library.put(np.ones(length))
+    ctrl_c()
     with pytest.raises(KeyboardInterrupt):
-        selp.evaluate(ENDLESS, x=library.put(np.ones(length)))
+        selp.evaluate(ENDLESS, x=x)
     assert selp.evaluate("1 + 1") == 2
 
 
-def test_ctrl_c_stops_pairs():
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+def test_ctrl_c_stops_pairs(ctrl_c):
+    ctrl_c()
     with pytest.raises(KeyboardInterrupt):
         selp.pairs("x_i * x_j", x=np.ones(10**6))
 
