@@ -1,6 +1,7 @@
 //! Reducers in each scope, running sums, selections and loops, against plain loops and big integers.
 
 mod cases;
+mod fuzz;
 mod groups;
 mod language;
 mod loops;
