@@ -65,7 +65,11 @@ pub fn shared(path: &str) -> Option<PathBuf> {
 /// The examples in the manual are compiled and run as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/histograms.md")]
 #[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/nbody.md")]
+#[doc = include_str!("../../docs/statistics.md")]
+#[doc = include_str!("../../docs/text.md")]
 struct Manual;
 
 /// Where `edge` leads a position on an axis of `len`, or none for nodata.

@@ -4,10 +4,8 @@
 //! matches takes most of a general encoder's time and finds little. This one writes runs and
 //! Huffman-coded literals only, eight bytes at a step.
 //!
-//! No crate is both as fast and as small. The 252 MB of the `emissivity` benchmark take 0.27 s of
-//! one core here, and become 136 MB. fdeflate takes 0.32 s, but gives 161 MB. Of those that give
-//! this size, miniz_oxide is the fastest at 0.76 s, ahead of zlib-rs and libdeflate. With it, selp
-//! is 2.4 times as fast as `gdal_calc.py`, where the aim is 3.
+//! No crate is both as fast and as small: fdeflate's files are a fifth larger, and miniz_oxide,
+//! zlib-rs and libdeflate take nearly three times as long or more for this size.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -1,4 +1,4 @@
-//! The minmod slope of a signal. It reads each element's neighbours, which a formula cannot.
+//! The minmod slope of a signal, as a kernel for `f32` and one for `f64`.
 
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx), allow(unused_features, unused_attributes))]
