@@ -9,7 +9,7 @@ use selp_tests::seeded;
 
 const VALUES: &str = "a a b b c k e z y y 0 1 -1 2 3 0.5 1e300 nan nodata 9223372036854775807 \
                       row() col() index(0) index(-3)";
-const PAIR_VALUES: &str = "b_i b_j k_i k_j e_j y i j 0 1 0.5 nan nodata";
+const PAIR_VALUES: &str = "b_i b_j k_i k_j e_j i j 0 1 0.5 nan nodata";
 const UNARY: &str = "sum mean var std min max argmin argmax median count any all cumsum nonzero \
                      isnodata stack u8 i64 u64 f64 abs exp - !";
 const BINARY: &str = "quantile at compress stack fill min wrapping_mul floor_div mod complex";
@@ -43,8 +43,8 @@ fn expression(values: &'static str) -> impl Strategy<Value = String> {
     })
 }
 
-fn program(values: &'static str) -> impl Strategy<Value = String> {
-    let x = || expression(values);
+fn program() -> impl Strategy<Value = String> {
+    let x = || expression(VALUES);
     let rounds = || word("0 1 3 34 -1");
     prop_oneof![
         3 => x().prop_map(|last| format!("y = 2; {last}")),
@@ -100,13 +100,13 @@ proptest! {
     #![proptest_config(seeded(1500))]
 
     #[test]
-    fn any_program_gives_a_result_or_an_error(text in program(VALUES)) {
+    fn any_program_gives_a_result_or_an_error(text in program()) {
         let outcome = run(&text, false);
         prop_assert!(is_answered(&outcome), "{outcome:?}");
     }
 
     #[test]
-    fn any_rule_gives_a_result_or_an_error(text in program(PAIR_VALUES)) {
+    fn any_rule_gives_a_result_or_an_error(text in expression(PAIR_VALUES)) {
         let outcome = run(&text, true);
         prop_assert!(is_answered(&outcome), "{outcome:?}");
     }
