@@ -181,6 +181,7 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
     }
 
     /// As [`piece_len`](Self::piece_len), from the shape that a pass goes through.
+    #[doc(hidden)]
     pub fn piece_len_by(self, len: impl Fn(&[usize]) -> usize + Send + 'a) -> Self {
         Self { piece_len: Some(Box::new(len)), ..self }
     }
@@ -199,6 +200,7 @@ impl<'a, E: From<Error> + Send> Stream<'a, E> {
 
     /// The shape of the largest part of an [`input`] that the last pass's pieces of `piece_len`
     /// elements must hold, or a loop before it. It is `None` if they do not read that input.
+    #[doc(hidden)]
     pub fn held_shape(&self, input: usize, piece_len: usize) -> Option<Vec<usize>> {
         let global = Frontier::of(self.roots.iter(), &Results::default(), Stage::is_global).pending;
         let is_loop = |node: &&Node| {

@@ -175,6 +175,7 @@ impl<T: Ranked> Groups<T> {
 
     /// The place of each key's group, for [`over_labels`](super::Scopes::over_labels). `keys` are
     /// among those that the table was made from.
+    #[doc(hidden)]
     pub fn labels<'a, K: Kind>(&self, keys: impl Operand<'a, K>) -> Expr<'a, u32> {
         let keys = keys.expr();
         keys.with_term(Term::nodata(DType::U32)).reshaped(|Shaped { shape, .. }| {
