@@ -17,6 +17,9 @@ from ._native import Device
 _MOST_STREAMS = 64
 _LEGACY_STREAM = 1
 _VERSION = (1, 0)
+_NATIVE_REALS = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
+# Parsing a name is a few percent of a small call.
+_dtype_named: Callable[[str], Any] = functools.cache(np.dtype)
 
 
 def dtype_name(dtype: Any) -> str:
@@ -56,13 +59,16 @@ class NumPy(Library):
     def is_in_place(self, array: Any) -> bool:
         """Whether the elements are native, and aligned to their whole size."""
         dtype = array.dtype
+        if dtype in _NATIVE_REALS:
+            is_aligned: bool = array.flags.aligned
+            return is_aligned
         if dtype.kind == "c":
             return dtype.isnative and not any(
                 bytes % dtype.itemsize for bytes in (array.ctypes.data, *array.strides)
             )
         if dtype.kind not in "biuf" or dtype.itemsize > 8:
             raise TypeError(f"selp has no arrays of {dtype}: convert it with `astype` or `view`")
-        return bool(dtype.isnative and array.flags.aligned)
+        return False
 
     def export(self, array: Any, device: Device) -> object:
         # A stream to a GPU takes contiguous arrays.
@@ -71,7 +77,7 @@ class NumPy(Library):
         return array.__dlpack__(max_version=_VERSION)
 
     def empty(self, like: Any, shape: Sequence[int], dtype: str) -> Any:
-        return np.empty(shape, dtype)
+        return np.empty(shape, _dtype_named(dtype))
 
     def from_host(self, like: Any, values: Any) -> Any:
         return values
