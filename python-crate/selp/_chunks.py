@@ -42,6 +42,10 @@ class History:
     """Those of each round so far, merged."""
 
 
+def ends_of(grid: Sequence[Ends], block: Sequence[int]) -> Ends:
+    return [axis[nth] for axis, nth in zip(grid, block, strict=True)]
+
+
 def cut(cuts: tuple[slice, ...], chunk: Any) -> Any:
     """A copy, so that the chunk can be freed."""
     return chunk[cuts].copy()
@@ -91,3 +95,9 @@ def store(number: int, ends: Ends, history: History, pieces: Sequence[Any]) -> l
     # Another thread, with another stream, may take the results.
     site.device.synchronize()
     return site.finish()
+
+
+def store_block(
+    number: int, grid: Sequence[Ends], history: History, *pieces: Any, block_id: Sequence[int] = ()
+) -> list[Any]:
+    return store(number, ends_of(grid, block_id), history, pieces)

@@ -88,6 +88,12 @@ def _segments(edges: Sequence[int], start: int, end: int) -> Iterator[tuple[int,
         start += length
 
 
+def _broadcast_box(shape: Sequence[int], ends: Ends) -> Ends:
+    """The part of an array of this shape that broadcasts to a box."""
+    own = ends[len(ends) - len(shape) :]
+    return [(0, 1) if length == 1 else part for length, part in zip(shape, own, strict=True)]
+
+
 class _Pass:
     """The tasks of one pass."""
 
@@ -128,10 +134,33 @@ class _Pass:
 
         return nested([])
 
+    def _blocks(self) -> Iterator[tuple[tuple[int, ...], Ends]]:
+        for block in itertools.product(*(range(len(axis)) for axis in self.grid)):
+            yield block, _chunks.ends_of(self.grid, block)
+
+    def _blockwise_operands(self, chunks: tuple[tuple[int, ...], ...]) -> list[Any] | None:
+        """The arrays, with None for each unread one, if every chunk reads just its own of each."""
+        _, first = next(self._blocks())
+        operands = [
+            None if held is None else array
+            for array, held in zip(self.arrays, self.chunks.held(self.number, first), strict=True)
+        ]
+        read = [array for array in operands if array is not None]
+        if not chunks or not any(array.chunks == chunks for array in read):
+            return None
+        for array in read:
+            axes = zip(reversed(array.chunks), reversed(chunks), strict=False)
+            if array.ndim > len(chunks) or any(own not in (all_, (1,)) for own, all_ in axes):
+                return None
+        for _, ends in self._blocks():
+            for array, held in zip(operands, self.chunks.held(self.number, ends), strict=True):
+                if held != (None if array is None else _broadcast_box(array.shape, ends)):
+                    return None
+        return operands
+
     def add_chunks(self, work: Any) -> list[Any]:
         keys = []
-        for block in itertools.product(*(range(len(axis)) for axis in self.grid)):
-            ends = [axis[nth] for axis, nth in zip(self.grid, block, strict=True)]
+        for block, ends in self._blocks():
             pieces = [
                 None if held is None else self._pieces(nth, held)
                 for nth, held in enumerate(self.chunks.held(self.number, ends))
@@ -163,18 +192,20 @@ class _Pass:
         return Delayed(last, self.graph(), layer=self.name)
 
     def store(self, metas: Sequence[Any]) -> Iterator[Any]:
-        keys = self.add_chunks(_chunks.store)
-        graph, chunks = (
-            self.graph(),
-            tuple(tuple(end - start for start, end in axis) for axis in self.grid),
-        )
-        for nth, meta in enumerate(metas):
-            name = f"selp-result{nth}of{self.number}-{self.plan.token}"
-            layer: Any = {(name, *key[1:]): (operator.getitem, key, nth) for key in keys}
-            own = HighLevelGraph(
-                {**graph.layers, name: layer}, {**graph.dependencies, name: {self.name}}
+        chunks = tuple(tuple(end - start for start, end in axis) for axis in self.grid)
+        meta = np.empty((0,) * len(chunks), object)
+        # Dask joins blockwise tasks with those that make their inputs, which spares its scheduler.
+        if operands := self._blockwise_operands(chunks):
+            work = partial(_chunks.store_block, self.number, self.grid)
+            stored = da.map_blocks(
+                work, self.history, *operands, name=self.name, chunks=chunks, meta=meta
             )
-            yield da.Array(own, name, chunks, meta=meta)
+        else:
+            self.add_chunks(_chunks.store)
+            stored = da.Array(self.graph(), self.name, chunks, meta=meta)
+        for nth, own in enumerate(metas):
+            name = f"selp-result{nth}of{self.number}-{self.plan.token}"
+            yield da.map_blocks(operator.getitem, stored, nth, name=name, meta=own)
 
 
 def run(request: Request, arrays: Sequence[Any]) -> list[Any]:

@@ -63,6 +63,24 @@ def test_any_chunks_give_the_same_bits(program, seed, dtype, planes, rows, colum
     assert_array_equal(found.compute(scheduler="sync"), expected, strict=True)
 
 
+def test_aligned_inputs_are_made_in_the_task_that_reads_them():
+    x, row = da.ones((6, 8), chunks=(2, 4)), da.full(8, 3.0, chunks=4)
+    (lazy,) = dask.optimize(selp.evaluate("x * row + col()", x=x + 1, row=row))
+    assert len(lazy.dask) < 2 * lazy.npartitions
+    assert_array_equal(lazy.compute(scheduler="sync"), np.tile(6 + np.arange(8), (6, 1)))
+
+
+def test_each_pass_reads_each_chunk_once():
+    reads = []
+    x = da.arange(12.0, chunks=3).map_blocks(lambda own: reads.append(own) or own, meta=np.empty(0))
+    found = dask.compute(
+        *selp.evaluate("m = mean(x); a = x - m; b = x * m", x=x, outputs=["a", "b"]),
+        scheduler="sync",
+    )
+    assert len(reads) == 2 * x.npartitions
+    assert_array_equal(found, [np.arange(12) - 5.5, np.arange(12) * 5.5])
+
+
 def test_traced_functions_masks_and_several_outputs(rng):
     @selp.fuse
     def work(x, c):
