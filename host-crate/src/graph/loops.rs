@@ -76,7 +76,7 @@ macro_rules! loops {
         }
     }};
 }
-pub(super) use loops;
+pub(crate) use loops;
 
 #[cfg(test)]
 mod tests {

@@ -3,6 +3,7 @@
 mod evaluator;
 mod lookahead;
 mod machine;
+mod merging;
 mod routine;
 mod scratch;
 mod segment;
