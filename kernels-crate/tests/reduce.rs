@@ -67,21 +67,36 @@ fn the_sink_sees_the_head_the_tiles_and_the_tail() {
 
 #[test]
 fn short_keys_keep_their_first_places_among_ties_and_gaps() {
+    compare_short_keys::<8>();
+    compare_short_keys::<16>();
+}
+
+fn compare_short_keys<const BITS: u32>() {
     // Few values, with both ends of the range, so that most lanes tie.
-    let key = |lane: usize, seed: usize| [0, 65_535, 7][(lane * lane + seed) / (1 + seed % 5) % 3];
+    let key = |lane: usize, seed: usize| {
+        [0, (1 << BITS) - 1, 7][(lane * lane + seed) / (1 + seed % 5) % 3]
+    };
     let gaps = [u32::MAX, 1, 1 << 31, 0xF0F0_0F00, 0x5555_5554];
     for (seed, kept) in (0..40).flat_map(|seed| gaps.map(|kept| (seed, kept))) {
         let samples: [_; 32] = std::array::from_fn(|lane| (key(lane, seed), kept >> lane & 1 == 1));
         let lanes = Lanes(samples, |lane| 100 + u64::from(lane));
-        let ShortPowers(found) = ShortPowers::of(&lanes, &mut [][..]);
+        let found = ShortPowers::<BITS>::of(&lanes, &mut [][..]).widened();
 
         let present = || (100..).zip(samples).filter(|x| x.1.1).map(|(at, x)| (u64::from(x.0), at));
         let least = present().min().unwrap();
         let greatest = present().min_by_key(|&(key, at)| (!key, at)).unwrap();
-        assert_eq!((found.extremes.least.into(), found.extremes.least_at), least);
-        assert_eq!((found.extremes.greatest.into(), found.extremes.greatest_at), greatest);
+        assert_eq!((found.extremes.least, found.extremes.least_at), least);
+        assert_eq!((found.extremes.greatest, found.extremes.greatest_at), greatest);
         assert_eq!(found.sum[0] + (found.sum[1] << 32), present().map(|x| x.0).sum());
         let squares = present().map(|x| x.0 * x.0).sum();
         assert_eq!(found.squares[0] + (found.squares[1] << 32), squares);
     }
+}
+
+#[test]
+fn the_squares_of_short_keys_carry_past_64_bits() {
+    let one = ShortPowers::<16>::of(&Lanes([(65_535, true)], |_| 0), &mut [][..]);
+    let found = (0..40).fold(one, |half, _| half.merge(half)).widened();
+    let squares = found.squares[..3].iter().rfold(0, |all, &digit| (all << 32) + u128::from(digit));
+    assert_eq!(squares, (65_535 * 65_535) << 40);
 }

@@ -65,6 +65,21 @@ pub unsafe fn reduce_block<T: Copy>(
     }
 }
 
+/// `combine`, which commutes, of the values of a team of threads, for each of them.
+///
+/// # Safety
+/// Every thread of the warp makes this call. `team` is a power of two, and at most a warp.
+#[inline(always)]
+pub(crate) unsafe fn across<T: Copy>(team: u32, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    let mut distance = 1;
+    while distance < team {
+        // SAFETY: the caller's contract.
+        value = combine(value, unsafe { shuffle_xor(value, distance) });
+        distance *= 2;
+    }
+    value
+}
+
 /// Leaves in lane 0 the combination of the first `lanes` lanes. The loop stays rolled, as
 /// `combine` may be long.
 #[inline(always)]

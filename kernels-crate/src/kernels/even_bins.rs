@@ -6,6 +6,7 @@
 
 use crate::device::unroll;
 use crate::device::words::mul_high;
+use crate::scalar::sums::sum_error;
 use crate::scalar::{Integer, Number, Ordered, Real, abs, cast, fma, isfinite, isnan};
 use crate::scalar::{nextafter, select};
 
@@ -167,8 +168,7 @@ fn leading_part<const N: usize>(mut parts: [f64; N]) -> f64 {
                 |old| {
                     if old < new {
                         let (a, b) = (parts[new], parts[old]);
-                        let (sum, b_in_sum) = (a + b, a + b - a);
-                        (parts[new], parts[old]) = (sum, (a - (sum - b_in_sum)) + (b - b_in_sum));
+                        (parts[new], parts[old]) = (a + b, sum_error(a, b));
                     }
                 },
             );

@@ -4,8 +4,9 @@
 //! writes each element once, where stages would go through memory several times.
 
 use super::formula::{Lines, Spaced, SpacedFormula};
+use crate::block::reduce::across;
 use crate::device::words::opaque;
-use crate::device::{WARP, block_index, lane_index, shuffle_xor, thread_index, unroll};
+use crate::device::{WARP, block_index, lane_index, thread_index, unroll};
 use crate::scalar::layout::power_of_two;
 use crate::scalar::sums::{Key, Term, add_to_odd};
 use crate::scalar::{isfinite, select};
@@ -32,18 +33,7 @@ pub unsafe fn store(rows: Lines, formula: impl SpacedFormula<()>) {
     }
 }
 
-/// `combine` of the values of all threads, for each of them.
-///
-/// # Safety
-/// Every thread of the warp makes this call.
-#[inline(always)]
-unsafe fn across<T: Copy>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
-    // SAFETY: the caller's contract.
-    unroll::<5>(|step| value = combine(value, unsafe { shuffle_xor(value, 1 << step) }));
-    value
-}
-
-/// The same of `map` of all their lanes.
+/// `combine` of `map` of the lanes of all threads of the warp, for each of them.
 #[inline(always)]
 unsafe fn fold<L: Copy, T: Copy, const N: usize>(
     lanes: [L; N],
@@ -60,7 +50,7 @@ unsafe fn fold<L: Copy, T: Copy, const N: usize>(
         },
     );
     // SAFETY: the caller's contract.
-    unsafe { across(own, combine) }
+    unsafe { across(WARP, own, combine) }
 }
 
 /// # Safety
@@ -109,7 +99,7 @@ pub unsafe fn sum<const N: usize>(lanes: [f32; N]) -> f64 {
         });
         let [high, low] = [high - bias, low].map(
             #[inline(always)]
-            |own| across(own, |a, b| a + b),
+            |own| across(WARP, own, |a, b| a + b),
         );
         select(isfinite(high), add_to_odd(high, low), high)
     }

@@ -265,7 +265,7 @@ macro_rules! operations {
             internal quantile_position<T: [f64]>(count: u64, probability: T) -> T =
                 scalar::sums::quantile_position;
             internal between<T: [f64]>(low: T, high: T, fraction: T) -> T = scalar::sums::between;
-            internal likely<T: Real>(holds: bool, short: T, general: T) -> T = scalar::sums::likely;
+            internal likely<T: [f64]>(holds: bool, short: T, general: T) -> T = scalar::sums::likely;
 
             // Reducers of a row, here of one element. The sink for rows has those of whole warps.
             internal row_greatest<T: [u32 u64]>(key: T) -> T = core::convert::identity;

@@ -3,7 +3,7 @@
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use super::field::from_real;
-use super::math::short::{div_is_ordinary, div_short, recip_is_ordinary, recip_short};
+use super::math::division::{div_is_ordinary, div_short, recip_is_ordinary, recip_short};
 use super::{Field, Real, abs, add, div, eq, isnan, ln, nanmax, nanmin, select, sqrt, sub};
 
 #[inline(always)]

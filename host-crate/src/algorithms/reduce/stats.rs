@@ -66,8 +66,11 @@ impl<T: Ranked> Stats<T> {
             DType::U32 | DType::I32 => State::Whole(
                 reduce::<Powers<u32>>(domain, &keys.node(value), present)?.state.widened(),
             ),
+            DType::U16 | DType::I16 => State::Whole(
+                reduce::<ShortPowers<16>>(domain, &keys.node(value), present)?.state.widened(),
+            ),
             _ => State::Whole(
-                reduce::<ShortPowers>(domain, &keys.node(value), present)?.state.0.widened(),
+                reduce::<ShortPowers<8>>(domain, &keys.node(value), present)?.state.widened(),
             ),
         };
         Ok(Self { keys, len: domain.len() as u64, state, element: PhantomData })

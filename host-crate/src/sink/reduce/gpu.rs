@@ -6,10 +6,9 @@ use selp_kernels::kernels::reduce::{BlockResult, THREADS};
 
 use super::{Compiled, Reduced};
 use crate::Result;
-use crate::backend::gpu::{Arrangement, Sink};
+use crate::backend::gpu::{Arrangement, Sink, blocks_for};
 use crate::cuda::{Gpu, Pinned, Ptx, RESULT_BUFFER_BYTES};
-use crate::error::fail;
-use crate::plan::{Cost, Job};
+use crate::plan::Job;
 
 /// What a thread may load from a tile: a quarter of its registers.
 const MOST_LOADED_BYTES: usize = 128;
@@ -21,8 +20,7 @@ pub(super) const fn sink(ptx: Ptx, lanes: u32) -> Sink {
 }
 
 fn choose_sink([long, short]: [Sink; 2], job: &Job) -> Sink {
-    let (Cost { loaded_bytes, steps, .. }, lanes) = (job.plan.general.cost(), long.lanes as usize);
-    let fits = lanes * loaded_bytes <= MOST_LOADED_BYTES && lanes * steps <= MOST_COPIES;
+    let fits = job.plan.general.cost().fits(long.lanes as usize, MOST_LOADED_BYTES, MOST_COPIES);
     if fits { long } else { short }
 }
 
@@ -33,7 +31,9 @@ pub(super) fn reduce<R: Compiled>(gpu: &Gpu, job: &Job) -> Result<Reduced<R>> {
     }
     let fused = choose_sink(R::SINKS, job).with(job)?.assemble(gpu)?;
     let shared_bytes = BlockResult::<R>::SHARED_BYTES;
-    let blocks = fused.resident_grid(shared_bytes)?.max(blocks_for_digits(job.len as u64)?);
+    // With fewer, a digit in shared memory could wrap.
+    let fewest = blocks_for(job, (job.len as u64).div_ceil(MOST_IN_BLOCK))?;
+    let blocks = fused.resident_grid(shared_bytes)?.max(fewest);
     let bytes = blocks as usize * size_of::<BlockResult<R>>();
     let buffer = match bytes <= RESULT_BUFFER_BYTES {
         true => gpu.result_buffers.take(&gpu.queue)?,
@@ -55,14 +55,6 @@ pub(super) fn reduce<R: Compiled>(gpu: &Gpu, job: &Job) -> Result<Reduced<R>> {
         gpu.result_buffers.put_back(buffer);
     }
     Ok(all)
-}
-
-/// The fewest blocks among which `len` elements cannot wrap a digit in shared memory.
-fn blocks_for_digits(len: u64) -> Result<u32> {
-    match i32::try_from(len.div_ceil(MOST_IN_BLOCK)) {
-        Ok(blocks) => Ok(blocks as u32),
-        Err(_) => fail!(Overflow, "{len} elements are too many for one reduction on a GPU"),
-    }
 }
 
 #[test]
@@ -96,7 +88,8 @@ fn fused_samples_of_reductions_use_wide_loads() {
     sample::<Extremes<u64>>(DType::F64, keys);
     sample::<Moments<f32>>(DType::F32, as_is);
     sample::<Moments<f64>>(DType::F64, as_is);
-    sample::<ShortPowers>(DType::I16, keys);
+    sample::<ShortPowers<8>>(DType::U8, keys);
+    sample::<ShortPowers<16>>(DType::I16, keys);
     sample::<Powers<u32>>(DType::I32, keys);
     sample::<Powers<u64>>(DType::I64, keys);
 }

@@ -1,4 +1,10 @@
-//! Packed text in one pass: measure, scan, stage, look back, copy out.
+//! Packed text in one pass. Each block takes a tile of consecutive values.
+//!
+//! 1. Every thread finds the lengths of its values, and the block scans them.
+//! 2. The block publishes its tile's total.
+//! 3. Threads make their digits in registers, and append them to the tile's text in shared memory.
+//! 4. One warp looks back over earlier tiles' totals for the place where this tile's text starts.
+//! 5. The block copies the text out in aligned 16-byte stores.
 
 use super::group::{Field, GROUP, Group, store_present, sum_of_bytes};
 use super::stage::{self, Writer};

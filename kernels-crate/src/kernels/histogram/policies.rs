@@ -1,4 +1,13 @@
-//! The policies that the library ships, each with its kernel.
+//! The policies that the library ships, each with its kernel. On an H100 these choices matter most:
+//!
+//! - A column of shared counters for each lane makes uniform bytes about 1.3 times as fast as one
+//!   column does. Counters in global memory are several times slower at best.
+//! - Striped loads beat blocked ones by about a fifth, so only regions, which need whole rows, are
+//!   loaded blocked.
+//! - Merging runs costs more than it saves, unless the counters are in global memory.
+//! - Work stealing gains or loses a few percent, and needs a queue for each call.
+//! - Counters of one byte would need a quarter of the windows, and halve the time of a million
+//!   uniform bins. But their carries go to global memory, and make skewed data many times slower.
 
 use crate::block::histogram::{Load, Placement, Policy};
 

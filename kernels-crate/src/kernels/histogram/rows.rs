@@ -1,6 +1,7 @@
 //! A formula over a region of interest.
 
-use crate::device::{unroll, unrolled};
+use crate::device::unrolled;
+use crate::device::words::opaque;
 use crate::kernels::formula::Formula;
 
 /// `count` rows of `width` elements, the first at index `start`, and each `stride` after the last.
@@ -65,12 +66,13 @@ impl Rows {
                     return values;
                 }
             } else {
-                for lane in from..to {
-                    let value = formula.one(first + u64::from(lane));
-                    // An index that is not a constant would move the values out of registers.
-                    unroll::<N>(|nth| {
-                        values[nth] = if nth as u32 == lane { value } else { values[nth] }
-                    });
+                // Registers cannot be indexed, so each round moves the lanes down. Unrolled, the loop
+                // would have a copy of the formula for each.
+                let mut lane = opaque(0);
+                while lane < N as u32 {
+                    let last = formula.one(first + u64::from(lane.min(to - 1)));
+                    values = unrolled(|nth| if nth + 1 < N { values[nth + 1] } else { last });
+                    lane = opaque(lane + 1);
                 }
             }
         }

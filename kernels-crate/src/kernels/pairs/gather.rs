@@ -2,7 +2,7 @@
 
 use crate::device::{Cache, load, store};
 use crate::kernels::tables::Items;
-use crate::scalar::sums::{Key, order_key};
+use crate::scalar::sums::{Key, order_key, sum_error};
 use crate::scalar::{Real, cast, isfinite, isnan, nanmin, select};
 
 /// The sources whose terms are combined plainly.
@@ -42,8 +42,7 @@ impl Gather for Sum {
 
     #[inline(always)]
     fn merge<T: Real<Bits: Key>>([a, lost]: [T; 2], [b, more]: [T; 2]) -> [T; 2] {
-        let (sum, of_b) = (a + b, a + b - a);
-        [sum, (lost + more) + ((a - (sum - of_b)) + (b - of_b))]
+        [a + b, (lost + more) + sum_error(a, b)]
     }
 }
 

@@ -149,7 +149,8 @@ macro_rules! reductions {
             "extremes_u64": Extremes<u64>, [8, 4], 0;
             "moments_f32": Moments<f32>, [32, 8], 1;
             "moments_f64": Moments<f64>, [16, 4], 1;
-            "powers_u16": ShortPowers, [32, 8], 0;
+            "powers_u8": ShortPowers<8>, [32, 8], 0;
+            "powers_u16": ShortPowers<16>, [32, 8], 0;
             "powers_u32": Powers<u32>, [32, 8], 1;
             "powers_u64": Powers<u64>, [16, 4], 1;
         }

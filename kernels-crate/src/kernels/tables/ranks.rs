@@ -3,7 +3,8 @@
 //! A team of threads holds the line, and finds the key of a rank one bit at a time, by counting the
 //! keys below each guess.
 
-use crate::device::{block_index, block_size, shuffle_xor, store, thread_index, unroll, unrolled};
+use crate::block::reduce::across;
+use crate::device::{block_index, block_size, store, thread_index, unroll, unrolled};
 use crate::kernels::formula::{Lines, Spaced, SpacedFormula};
 use crate::scalar::sums::{Key, quantile_position};
 use crate::scalar::{cast, floor, select};
@@ -53,30 +54,23 @@ pub unsafe fn rank<K: Key>(lines: Lines, formula: impl SpacedFormula<(K, bool)>,
         select(is_present, samples[lane].0, K::GREATEST)
     });
 
-    #[inline(always)]
-    fn across<T: Copy>(team: u32, mut value: T, combine: impl Fn(T, T) -> T) -> T {
-        let mut distance = 1;
-        while distance < team {
-            // SAFETY: all threads of the warp make as many steps.
-            value = combine(value, unsafe { shuffle_xor(value, distance) });
-            distance *= 2;
-        }
-        value
-    }
-    let count = across(team, count, |a, b| a + b);
+    // SAFETY: all threads of the warp make the same calls.
+    let total = |own: u32| unsafe { across(team, own, |a, b| a + b) };
+    let count = total(count);
     let position = quantile_position(count.into(), job.probability);
     let (rank, mut lower) = (position as u32, K::LEAST);
     for bit in (0..job.key_bits).rev() {
         let (guess, mut below) = (lower | cast(1u64 << (bit % 64)), 0);
         unroll::<LANES>(|lane| below += u32::from(keys[lane] < guess));
-        lower = select(across(team, below, |a, b| a + b) <= rank, guess, lower);
+        lower = select(total(below) <= rank, guess, lower);
     }
     let (mut reached, mut next) = (0, K::GREATEST);
     unroll::<LANES>(|lane| {
         reached += u32::from(keys[lane] <= lower);
         next = next.min(select(keys[lane] > lower, keys[lane], next));
     });
-    let (reached, next) = (across(team, reached, |a, b| a + b), across(team, next, K::min));
+    // SAFETY: as above.
+    let (reached, next) = (total(reached), unsafe { across(team, next, K::min) });
     let upper = select((floor(position) == position) | (reached > rank + 1), lower, next);
     if member == 0 && line < lines.count() {
         let results = [lower.into(), upper.into(), u64::from(count)];

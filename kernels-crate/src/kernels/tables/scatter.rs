@@ -83,10 +83,10 @@ pub unsafe fn scatter<const PARTS: usize, const IS_WHOLE: bool>(
     let own = shared.nth(lane_index() & (copies - 1));
     // SAFETY: the caller's contract. Barriers part clearing, adding and reading.
     unsafe {
-        let flush = |part: usize, (top, amounts): (u32, [i64; 3])| {
+        let flush = move |part: usize, (top, amounts): (u32, [i64; 3])| {
             unroll::<3>(
                 #[inline(always)]
-                |nth| {
+                move |nth| {
                     let (entry, word) =
                         (top.wrapping_sub(nth as u32 * table.slots), amounts[nth] as u64);
                     if (part > 0 || nth == 0) && !(IS_WHOLE && nth == 2) && word != 0 {

@@ -5,7 +5,7 @@
 
 mod coefficients;
 pub(super) mod complex;
-mod division;
+pub(super) mod division;
 mod error_function;
 #[cfg(test)]
 mod estimates;

@@ -6,8 +6,8 @@
 //! digits. Samples that are further apart, or not finite, take the plain way. Both give the same
 //! number, so no result depends on which samples were together.
 
-use super::digits::{DIGIT_BITS, Digits, Term};
 use super::samples::{CHAIN_LEN, Samples};
+use crate::scalar::exact_sum::digits::{DIGIT_BITS, Digits, Term};
 use crate::scalar::exact_sum::{INFINITIES, add_real, add_square};
 use crate::scalar::layout::power_of_two;
 use crate::scalar::math::exact_product;

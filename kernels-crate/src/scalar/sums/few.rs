@@ -1,10 +1,10 @@
 //! The operations from which a formula makes the exact sum of a few terms, or a quantile.
 
-use crate::scalar::{abs, isfinite, isinf, select};
+use crate::scalar::{Real, abs, isfinite, isinf, select};
 
 /// What `a + b` loses to rounding, exactly (Knuth's two-sum).
 #[inline(always)]
-pub fn sum_error(a: f64, b: f64) -> f64 {
+pub fn sum_error<T: Real>(a: T, b: T) -> T {
     let (sum, of_b) = (a + b, a + b - a);
     (a - (sum - of_b)) + (b - of_b)
 }

@@ -4,28 +4,26 @@
 #![doc(hidden)]
 
 mod band;
-pub(super) mod digits;
 mod extremes;
 mod few;
 mod fold;
 mod moments;
 mod powers;
 mod record;
-pub(super) mod rounding;
 mod running;
 mod samples;
 mod total;
 
+pub(crate) use super::exact_sum::digits::Term;
+pub use super::exact_sum::digits::{AllDigits, Digits};
+pub use super::exact_sum::rounding::{mean, variance};
 pub use super::exact_sum::{ExactSum, SumAndSquares};
-pub(crate) use digits::Term;
-pub use digits::{AllDigits, Digits};
 pub use extremes::{Extremes, Key, from_order_key, order_key};
 pub use few::{add_to_odd, adds_exactly, between, likely, quantile_position, sum_error};
 pub use fold::{Fold, GreatestWord, RealSums, WordSum};
 pub use moments::Moments;
 pub use powers::{KeyTotal, Powers, ShortPowers};
 pub use record::{Amounts, Form, Merge, Record, Statistic, Statistics, Words};
-pub use rounding::{mean, variance};
 pub use running::{Levels, ROWS, RUNS, Running};
 pub use samples::{Lanes, Sample, Samples, Slices};
 pub use total::Total;

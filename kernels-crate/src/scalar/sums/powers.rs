@@ -82,31 +82,58 @@ impl<K: Key> Reduction for Powers<K> {
     }
 }
 
-/// The [`Powers`] of keys below 2¹⁶, for less work: their sums need no digits until the end.
+/// The [`Powers`] of keys of 8 or 16 `BITS`, in fewer registers and for less work.
 #[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct ShortPowers(pub Powers<u32>);
+#[repr(C)]
+pub struct ShortPowers<const BITS: u32> {
+    extremes: Extremes<u32>,
+    /// It has room for 2⁴⁸ keys.
+    sum: u64,
+    /// The low word, and the high one.
+    squares: [u64; 2],
+}
 
-impl Reduction for ShortPowers {
+impl<const BITS: u32> ShortPowers<BITS> {
+    pub fn widened(self) -> Powers<u64> {
+        let Self { extremes, sum, squares: [low, high] } = self;
+        Powers {
+            extremes: extremes.widened(),
+            sum: [sum & DIGIT, sum >> 32, 0],
+            squares: [low & DIGIT, low >> 32, high, 0, 0],
+        }
+    }
+}
+
+impl<const BITS: u32> Reduction for ShortPowers<BITS> {
     type Value = u32;
     type Sums = [i64; 0];
 
-    const EMPTY: Self = Self(Powers::EMPTY);
+    const EMPTY: Self = Self { extremes: Extremes::EMPTY, sum: 0, squares: [0; 2] };
 
     #[inline(always)]
     fn of(samples: &impl Samples<u32>, _: &mut (impl Digits + ?Sized)) -> Self {
-        let word = |(x, is_present)| u64::from(select(is_present, x, 0u32));
-        let (sum, squares) = (samples.total(word), samples.total(|x| word(x) * word(x)));
-        Self(Powers {
+        let key = |(x, is_present)| select(is_present, x, 0u32);
+        let squares = match BITS {
+            8 => samples.short_total(|x| key(x) * key(x)).into(),
+            _ => samples.total(|x| u64::from(key(x) * key(x))),
+        };
+        Self {
             extremes: Extremes::new(samples.count(), samples.short_ends()),
-            sum: [sum & DIGIT, sum >> 32, 0],
-            squares: [squares & DIGIT, squares >> 32, 0, 0, 0],
-        })
+            sum: samples.short_total(key).into(),
+            squares: [squares, 0],
+        }
     }
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
-        Self(self.0.merge(other.0))
+        let low = self.squares[0].wrapping_add(other.squares[0]);
+        // The squares of 2⁴⁸ bytes fit one word.
+        let carry = u64::from(BITS > 8 && low < other.squares[0]);
+        Self {
+            extremes: self.extremes.merge(other.extremes),
+            sum: self.sum + other.sum,
+            squares: [low, if BITS > 8 { self.squares[1] + other.squares[1] + carry } else { 0 }],
+        }
     }
 }
 

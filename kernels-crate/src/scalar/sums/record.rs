@@ -8,12 +8,12 @@
 use core::cell::Cell;
 use core::ops::Range;
 
-use super::digits::{AllDigits, DIGIT_BITS, Term};
-use super::rounding::{Leading, Number};
 use super::{ExactSum, SumAndSquares};
 use crate::device::store;
 use crate::device::words::mul_high;
 use crate::scalar::exact_sum::INFINITIES;
+use crate::scalar::exact_sum::digits::{AllDigits, DIGIT_BITS, Term};
+use crate::scalar::exact_sum::rounding::{Leading, Number};
 use crate::scalar::{Real, select};
 
 /// The word of a record at which the digits of the sum start.

@@ -19,6 +19,9 @@ pub trait Samples<T> {
     /// The sum of `term` of each, modulo 2⁶⁴.
     fn total(&self, term: impl Fn(Sample<T>) -> u64) -> u64;
 
+    /// The sum of `term` of each, where every term is below 2¹⁶.
+    fn short_total(&self, term: impl Fn(Sample<T>) -> u32) -> u32;
+
     /// The greatest `word` of all samples.
     fn greatest(&self, word: impl Fn(T) -> u64) -> u64;
 
@@ -137,6 +140,11 @@ impl<T: Copy, Index: Fn(u32) -> u64, const N: usize> Samples<T> for Lanes<T, Ind
             #[inline(always)]
             |total, sample| add_in_turn(total, term(sample)),
         )
+    }
+
+    #[inline(always)]
+    fn short_total(&self, term: impl Fn(Sample<T>) -> u32) -> u32 {
+        self.fold(0, |total, sample| total + term(sample))
     }
 
     #[inline(always)]
@@ -282,6 +290,11 @@ impl<T: Element> Samples<T> for Slices<'_, T> {
             total = total.wrapping_add(term(sample));
         }
         total
+    }
+
+    #[inline(always)]
+    fn short_total(&self, term: impl Fn(Sample<T>) -> u32) -> u32 {
+        self.iter().fold(0, |total, sample| total + term(sample))
     }
 
     #[inline(always)]

@@ -40,7 +40,7 @@ pub fn variance<R: Real>(sum: &[i64], squares: &[i64], exponent: i32, count: u64
 }
 
 /// Digits, and the places between the first and the last that are not zero.
-pub(super) struct Number<F> {
+pub(in crate::scalar) struct Number<F> {
     digit: F,
     places: Range<u32>,
 }
@@ -101,7 +101,7 @@ impl<F: Fn(u32) -> i64> Number<F> {
 
 /// The first `N` digits of a number's magnitude: all that a rounding needs to know of it.
 #[derive(Clone, Copy)]
-pub(super) struct Leading<const N: usize> {
+pub(in crate::scalar) struct Leading<const N: usize> {
     is_negative: bool,
     /// The lowest first.
     digits: [u32; N],

@@ -1,11 +1,17 @@
 //! Exact sums of reals and of their squares: which digit is where, and how one value is added.
 
+// Shared with the host crate, through `sums`.
+#[doc(hidden)]
+pub(super) mod digits;
+#[doc(hidden)]
+pub(super) mod rounding;
+
 use core::fmt;
 
 use nalgebra::Complex;
 
-use super::sums::digits::{AllDigits, DIGIT_BITS, Digits, Term, add_atomically};
-use super::sums::rounding::{mean, nearest, variance};
+use self::digits::{AllDigits, DIGIT_BITS, Digits, Term, add_atomically};
+use self::rounding::{mean, nearest, variance};
 use crate::device::words::mul_high;
 use crate::scalar::layout::Layout;
 use crate::scalar::{Field, Real, imag, isnan, real, select};
