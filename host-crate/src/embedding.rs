@@ -12,6 +12,7 @@ use crate::value::Raw;
 use crate::{DType, Error, Expr, Result, Value, View, ViewMut};
 
 pub use crate::interrupt::{check_interrupt, interruptible};
+pub use crate::language::bindings::fits_f32;
 pub use crate::language::origins::{Origin, Origins, origins};
 pub use crate::stream::chunks::{Along, Chunk, Chunks};
 
@@ -28,6 +29,11 @@ pub fn dlpack_dtype(code: u8, bits: u8) -> Option<DType> {
         _ => &[],
     };
     types.iter().copied().find(|dtype| 8 * dtype.size() == bits.into())
+}
+
+/// The shape that both stretch to, as in NumPy, however many elements it has.
+pub fn broadcast(a: &[usize], b: &[usize]) -> Option<Vec<usize>> {
+    crate::graph::stretched(a, b)
 }
 
 /// Gives `x()`, `y()`, `xres()` and `yres()` a transform, in GDAL's order.

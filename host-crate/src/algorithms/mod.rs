@@ -4,4 +4,5 @@ pub mod histogram;
 pub mod nbody;
 pub mod pairs;
 pub mod reduce;
+mod schedule;
 pub mod text;

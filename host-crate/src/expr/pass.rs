@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 use super::{Expr, Operand, StridedMut};
 use crate::error::fail;
 use crate::graph::{Domain, Node, Term, stretches_to};
-use crate::sink::store::store;
-use crate::stage::resolve;
+use crate::stage::resolve_and_store;
 use crate::value::Raw;
 use crate::{DType, Kind, Result, Value, ViewMut};
 
@@ -97,16 +96,7 @@ impl<'a> Pass<'a> {
             stores.push((storable(term, output.array.dtype)?, output.array));
         }
         let tallies = Vec::from_iter(self.tallies.iter().map(|expr| expr.term.holds()));
-        #[cfg(feature = "cuda")]
-        if tallies.is_empty()
-            && stores.iter().any(|(node, _)| node.has_stages())
-            && let crate::array::Backend::Cuda(gpu) = domain.device().backend()
-            && let Some(job) = crate::stage::job_by_rows(&domain, &stores)
-        {
-            return crate::sink::store::store_rows(gpu, &job, domain.shape()).map(|()| Vec::new());
-        }
-        let roots = stores.iter().map(|(node, _)| node).chain(&tallies);
-        store(&*resolve(&domain, roots)?, &stores, &tallies)
+        resolve_and_store(&domain, &stores, &tallies)
     }
 
     fn domain(&self) -> Result<Domain> {

@@ -40,15 +40,18 @@ pub(crate) fn stretches_to(from: &[usize], to: &[usize]) -> bool {
 }
 
 /// The shape that both stretch to, as in NumPy.
-pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Result<Shape> {
+pub(crate) fn stretched(a: &[usize], b: &[usize]) -> Option<Vec<usize>> {
     let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
     let mut shape = long.to_vec();
     for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         *len = if *len == 1 { other } else { *len };
     }
-    if !stretches_to(short, &shape) {
-        fail!(Shape, "shapes differ: {a:?} and {b:?}");
-    }
+    stretches_to(short, &shape).then_some(shape)
+}
+
+/// The same, or an error.
+pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Result<Shape> {
+    let Some(shape) = stretched(a, b) else { fail!(Shape, "shapes differ: {a:?} and {b:?}") };
     checked_shape(shape)
 }
 

@@ -19,7 +19,7 @@ mod walk;
 mod words;
 
 pub(crate) use contraction::contracted;
-pub(crate) use domain::{Domain, Shape, broadcast, checked_shape, stretches_to};
+pub(crate) use domain::{Domain, Shape, broadcast, checked_shape, stretched, stretches_to};
 pub(crate) use keys::{Keys, not_nan, real_constant, without_nan};
 pub(crate) use node::{Node, Source};
 pub use pick::Edge;
@@ -29,6 +29,6 @@ pub(crate) use reach::{Reach, Read, reads};
 pub(crate) use remap::{Remap, axis_of};
 pub(crate) use repeat::{Round, repeat};
 pub(crate) use shaped::{Shaped, coordinate};
-pub(crate) use stage::{Finished, Loop, Measure, Over, Results, Stage, Work};
+pub(crate) use stage::{Finished, Loop, Measure, Over, Results, Stage, Work, kept_shape};
 pub(crate) use term::{Term, all, differs_from, marker};
 pub(crate) use walk::{numbered, walk};

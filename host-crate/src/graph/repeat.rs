@@ -75,8 +75,7 @@ fn advance(
         });
     let step = |(old, new): (&Shaped, Shaped)| {
         let shape = broadcast(&broadcast(&old.shape, &new.shape)?, &is_done.shape)?;
-        let mut term = is_done.term.select(&old.term.cast(new.term.dtype()), &new.term);
-        term.valid = term.valid.or(old.term.valid.clone());
+        let term = is_done.term.select(&old.term.cast(new.term.dtype()), &new.term);
         Ok(Shaped { term, shape })
     };
     let next = carried.iter().zip(next).map(step).collect::<crate::Result<_>>()?;
@@ -136,8 +135,10 @@ fn unrolled<E: From<Error>>(
 ) -> Result<Vec<Shaped>, E> {
     for round in 1..=count {
         values = advance(&values, body(&values)?)?.1;
-        // Neighbours of neighbours would multiply.
-        if reads == Reads::Neighbors && round < count {
+        // Neighbours of neighbours would multiply, and a kernel can read only so many stages.
+        let is_stored =
+            reads == Reads::Neighbors || reads == Reads::Stages && round.is_multiple_of(8);
+        if is_stored && round < count {
             values = values.iter().map(Shaped::stored).collect();
         }
     }

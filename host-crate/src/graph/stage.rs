@@ -85,6 +85,15 @@ impl Loop {
     }
 }
 
+/// The shape with 1 for each axis that is reduced.
+pub(crate) fn kept_shape(shape: &[usize], is_reduced: &[bool]) -> Shape {
+    shape
+        .iter()
+        .zip(is_reduced)
+        .map(|(&len, &is_reduced)| if is_reduced { 1 } else { len })
+        .collect()
+}
+
 /// The results of an axis's reduction that a stream may hold all of.
 const MOST_HELD: usize = 1 << 24;
 
@@ -93,9 +102,7 @@ impl Stage {
     pub fn is_global(&self) -> bool {
         match &self.work {
             Work::Reduce(_, Over::Axes(is_reduced)) => {
-                let kept =
-                    self.shape.iter().zip(is_reduced).filter(|(_, is_reduced)| !**is_reduced);
-                let kept: usize = kept.map(|(&len, _)| len).product();
+                let kept: usize = kept_shape(&self.shape, is_reduced).iter().product();
                 // A piece has some rows of all planes, such as dates.
                 let is_local = match (&is_reduced[..], &self.shape[..]) {
                     ([.., false, false], _) => true,

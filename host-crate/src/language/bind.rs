@@ -13,7 +13,7 @@ use super::parser::{Item, ItemKind, Statement};
 use super::shapes::{self, Call};
 use super::source::{Fault, Outcome, Span, fault, suggestion};
 use super::typed::Typed;
-use super::{Bindings, Layer, Layers, Program, reducers, warnings};
+use super::{Bindings, Layer, Layers, Program, spellings, warnings};
 use crate::error::fail;
 use crate::graph::operations::table;
 use crate::graph::{Domain, Node, Shape, Term, all, stretches_to, walk};
@@ -326,8 +326,8 @@ impl<'p> Scope<'p> {
     ) -> Outcome<Option<Typed>> {
         let (text, name) = (self.text, &self.text[at.clone()]);
         let (arguments, options) = operands.split_at(operands.len() - keywords.len());
-        let reducer = reducers::reducer_of(name, arguments.len());
-        let taken = if reducer.is_some() { reducers::KEYWORDS } else { shapes::keywords_of(name) };
+        let reducer = spellings::reducer_of(name, arguments.len());
+        let taken = if reducer.is_some() { spellings::KEYWORDS } else { shapes::keywords_of(name) };
         if let Some(keyword) =
             keywords.iter().find(|keyword| !taken.contains(&&text[(*keyword).clone()]))
             && functions().any(|(known, _)| known == name)

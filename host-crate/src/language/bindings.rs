@@ -104,8 +104,6 @@ impl<'a> Bindings<'a> {
     }
 
     pub(super) fn chosen_precision(&self) -> Precision {
-        let fits_f32 =
-            |dtype: DType| dtype.size() <= 2 || matches!(dtype, DType::F32 | DType::ComplexF32);
         let is_wide = |(_, binding): &(_, Binding<'_>)| matches!(binding, Binding::Input(input) if !fits_f32(input.dtype()));
         self.precision.unwrap_or(if self.names.iter().any(is_wide) {
             Precision::F64
@@ -113,4 +111,9 @@ impl<'a> Bindings<'a> {
             Precision::F32
         })
     }
+}
+
+/// Whether an input of this type leaves a program's precision at `f32`.
+pub fn fits_f32(dtype: DType) -> bool {
+    dtype.size() <= 2 || matches!(dtype, DType::F32 | DType::ComplexF32)
 }

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use super::checks::{expect_count, expect_integers, expect_real};
 use super::source::{Outcome, Span, fault, suggestion};
-use super::spellings::{SPELLINGS, counterpart};
+use super::spellings::{SPELLINGS, counterpart, reducers};
 use super::typed::Typed;
-use super::{Bindings, Precision, integers, reducers};
+use super::{Bindings, Precision, integers};
 use crate::DType;
 use crate::graph::operations::{Op, Role, Row, table};
 use crate::graph::{Node, Shape, Term, all, contracted, whole_power};
@@ -44,7 +44,7 @@ pub(super) fn functions() -> impl Iterator<Item = (&'static str, usize)> {
     named_rows()
         .map(|(name, row)| (name, row.is_generic.len()))
         .chain(SPECIAL_FUNCTIONS.iter().chain(SHAPE_FUNCTIONS).copied())
-        .chain(reducers::functions())
+        .chain(reducers())
 }
 
 /// An integer that arithmetic may round.

@@ -147,9 +147,7 @@ impl<'p> Scope<'p> {
 }
 
 fn rounds(count: &Typed) -> Outcome<u32> {
-    let known =
-        count.term.value.known().filter(|_| count.term.valid.is_none() && count.shape.is_none());
-    let Some(known) = known.map(|raw| raw.value()) else {
+    let Some(known) = count.known() else {
         return fault(
             &count.span,
             "a loop's count is a whole number, made of literals and scalars",

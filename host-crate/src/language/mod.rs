@@ -1,7 +1,7 @@
 //! The text language, which builds the same graph as the typed API.
 
 mod bind;
-mod bindings;
+pub(crate) mod bindings;
 mod checks;
 mod functions;
 mod integers;
@@ -20,7 +20,7 @@ mod warnings;
 
 pub use bindings::{Bindings, Precision};
 pub use layers::{Layer, Layers};
-pub(crate) use reducers::reducer_of;
+pub(crate) use spellings::reducer_of;
 
 use crate::Result;
 use crate::error::fail;

@@ -2,8 +2,8 @@
 
 use super::bindings::Binding;
 use super::parser::{Item, ItemKind};
-use super::reducers::reducer_of;
 use super::source::{Outcome, fault};
+use super::spellings::reducer_of;
 use super::{Bindings, Layers, Program};
 use crate::error::fail;
 use crate::graph::{Domain, Node};

@@ -2,13 +2,13 @@
 
 use super::lexer::{self, Literal, Token};
 use super::source::{Outcome, Span, fault};
+use super::spellings::KEYWORDS;
 
 /// Of parentheses, calls, signs, powers and middle arms of `?:`.
 const MOST_NESTING: usize = 100;
 const MOST_TOKENS: usize = 20_000;
 
 /// Only before a `=` in a call are these not ordinary names.
-const KEYWORDS: &[&str] = super::reducers::KEYWORDS;
 const MOST_NESTED_LOOPS: usize = 8;
 
 const COMPARISONS: &[&str] = &["<", "<=", ">", ">=", "==", "!="];

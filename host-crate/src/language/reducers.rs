@@ -10,35 +10,6 @@ use crate::graph::reduce::{Reducer, Scope, cumsum, flat_index, reduce};
 use crate::graph::{Edge, Node, Shaped, Term, all};
 use crate::{DType, Value};
 
-const REDUCERS: [(&str, Reducer); 13] = [
-    ("sum", Reducer::Sum),
-    ("mean", Reducer::Mean),
-    ("var", Reducer::Var),
-    ("std", Reducer::Std),
-    ("min", Reducer::Min),
-    ("max", Reducer::Max),
-    ("argmin", Reducer::ArgMin),
-    ("argmax", Reducer::ArgMax),
-    ("median", Reducer::Quantile(0.5, None)),
-    ("quantile", Reducer::Quantile(f64::NAN, None)),
-    ("count", Reducer::Count),
-    ("any", Reducer::Any),
-    ("all", Reducer::All),
-];
-pub(super) const KEYWORDS: &[&str] = &["where", "axis", "keepdims", "by", "window", "edge"];
-
-/// Those that are not also functions of two elements, with their numbers of arguments.
-pub(super) fn functions() -> impl Iterator<Item = (&'static str, usize)> {
-    let own = REDUCERS.iter().map(|&(name, _)| name).filter(|name| !matches!(*name, "min" | "max"));
-    own.map(|name| (name, 1 + usize::from(name == "quantile")))
-}
-
-/// The reducer that a call with so many arguments is, if any.
-pub(crate) fn reducer_of(name: &str, arguments: usize) -> Option<Reducer> {
-    let found = REDUCERS.iter().find(|(known, _)| *known == name)?.1;
-    (arguments == 1 || !matches!(found, Reducer::Min | Reducer::Max)).then_some(found)
-}
-
 fn only_where(x: &Shaped, condition: &Node) -> Shaped {
     Shaped {
         term: Term { valid: all([&x.term.valid, &Some(condition.clone())]), ..x.term.clone() },
@@ -197,9 +168,7 @@ impl Call<'_> {
 
 /// One that was rounded to `f32` counts as its shortest digits, which are those that were typed.
 fn probability(value: &Typed) -> Outcome<f64> {
-    let known =
-        value.term.value.known().filter(|_| value.term.valid.is_none() && value.shape.is_none());
-    let found = match known.map(|raw| raw.value()) {
+    let found = match value.known() {
         Some(Value::Real(real)) if value.dtype() == DType::F32 => {
             (real as f32).to_string().parse().ok()
         }

@@ -252,9 +252,7 @@ impl Call<'_> {
 
 /// An argument that must be the same whole number for every element.
 pub(super) fn whole(what: &str, value: &Typed) -> Outcome<isize> {
-    let known =
-        value.term.value.known().filter(|_| value.term.valid.is_none() && value.shape.is_none());
-    match known.and_then(|raw| value.whole.or(raw.value().whole())) {
+    match value.known().and_then(|known| value.whole.or(known.whole())) {
         Some(whole) => Ok(whole.clamp(isize::MIN as i128, isize::MAX as i128) as isize),
         None => {
             fault(&value.span, format!("{what} is a whole number, made of literals and scalars"))

@@ -1,6 +1,7 @@
-//! What other languages call our functions.
+//! The names of the reducers, and what other languages call our functions.
 
 use crate::graph::operations::{Row, table};
+use crate::graph::reduce::Reducer;
 
 /// NumPy's names that mean exactly what a row does.
 pub(super) static SPELLINGS: &[(&str, &Row)] = &[
@@ -41,4 +42,34 @@ pub(super) fn counterpart(name: &str) -> Option<&'static str> {
         "int" | "int32" => "i32(a)",
         _ => return None,
     })
+}
+
+const REDUCERS: [(&str, Reducer); 13] = [
+    ("sum", Reducer::Sum),
+    ("mean", Reducer::Mean),
+    ("var", Reducer::Var),
+    ("std", Reducer::Std),
+    ("min", Reducer::Min),
+    ("max", Reducer::Max),
+    ("argmin", Reducer::ArgMin),
+    ("argmax", Reducer::ArgMax),
+    ("median", Reducer::Quantile(0.5, None)),
+    ("quantile", Reducer::Quantile(f64::NAN, None)),
+    ("count", Reducer::Count),
+    ("any", Reducer::Any),
+    ("all", Reducer::All),
+];
+/// The named arguments that a reducer takes, which are all that any function does.
+pub(super) const KEYWORDS: &[&str] = &["where", "axis", "keepdims", "by", "window", "edge"];
+
+/// The reducers that are not also functions of two elements, with their numbers of arguments.
+pub(super) fn reducers() -> impl Iterator<Item = (&'static str, usize)> {
+    let own = REDUCERS.iter().map(|&(name, _)| name).filter(|name| !matches!(*name, "min" | "max"));
+    own.map(|name| (name, 1 + usize::from(name == "quantile")))
+}
+
+/// The reducer that a call with so many arguments is, if any.
+pub(crate) fn reducer_of(name: &str, arguments: usize) -> Option<Reducer> {
+    let found = REDUCERS.iter().find(|(known, _)| *known == name)?.1;
+    (arguments == 1 || !matches!(found, Reducer::Min | Reducer::Max)).then_some(found)
 }

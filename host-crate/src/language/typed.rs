@@ -36,6 +36,12 @@ fn whole_in_range(value: Value) -> Option<i128> {
 }
 
 impl Typed {
+    /// Its value, if it is made of literals and scalars alone.
+    pub fn known(&self) -> Option<Value> {
+        let is_plain = self.term.valid.is_none() && self.shape.is_none();
+        self.term.value.known().filter(|_| is_plain).map(|raw| raw.value())
+    }
+
     pub fn new(term: impl Into<Term>, span: &Span) -> Self {
         Self {
             term: term.into(),

@@ -7,7 +7,7 @@ use crate::error::fail;
 use crate::value::Raw;
 use crate::{DType, Result};
 
-/// A kernel's parameters may have 4 KiB. These limits leave a sink 256 bytes of that.
+/// A kernel's parameters may have 4 KiB. The GPU's layout checks the total, with its strides.
 const MOST_ADDRESSES: usize = 224;
 /// Further scalars become constants.
 const MOST_SCALAR_WORDS: usize = 256;

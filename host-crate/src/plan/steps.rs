@@ -124,6 +124,14 @@ pub(crate) struct Cost {
     pub steps: usize,
 }
 
+#[cfg(feature = "cuda")]
+impl Cost {
+    /// Whether a thread of so many lanes stays within these bytes loaded, and these copies of steps.
+    pub fn fits(self, lanes: usize, most_bytes: usize, most_copies: usize) -> bool {
+        lanes * self.loaded_bytes <= most_bytes && lanes * self.steps <= most_copies
+    }
+}
+
 impl Step {
     pub fn operands(&self) -> &[StepId] {
         match &self.action {

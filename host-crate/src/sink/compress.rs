@@ -117,9 +117,7 @@ mod on_gpu {
         let cost = Job::new(domain, &Vec::from_iter(&results))?.plan.general.cost();
         let fits = |sink: &SpacedSink| {
             let lanes = sink.lanes as usize;
-            lanes * (results.len() - 1) <= 32
-                && lanes * cost.loaded_bytes <= MOST_LOADED_BYTES
-                && lanes * cost.steps <= MOST_COPIES
+            lanes * (results.len() - 1) <= 32 && cost.fits(lanes, MOST_LOADED_BYTES, MOST_COPIES)
         };
         let sink = SINKS.into_iter().find(fits).unwrap_or(SINKS[2]);
         results.resize(1 + 32 / sink.lanes as usize, Node::constant(0u32));

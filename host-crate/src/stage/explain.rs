@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::quantiles::{digit_bits, groups_assumed};
+use super::schedule::distinct;
 use super::sums::needs_survey;
 use super::{Feed, Frontier, Team};
-use crate::graph::{Finished, Measure, Node, Over, Results, Shape, Source, Stage, Work, walk};
+use crate::graph::{Measure, Node, Over, Results, Shape, Source, Stage, Work, kept_shape, walk};
 
 /// The stages of some formulas, what each reads, and the passes over the elements that they take.
 /// It prints as a line for each stage.
@@ -45,10 +46,7 @@ impl Explanation {
         let mut running = Vec::<(Team, usize, usize, usize)>::new();
         loop {
             for team in Frontier::of(nodes(), &results, Stage::is_global).teams {
-                if running
-                    .iter()
-                    .all(|(own, ..)| own.0.iter().all(|stage| stage.id() != team.0[0].id()))
-                {
+                if !running.iter().any(|(own, ..)| own.has(&team.0[0])) {
                     let what =
                         format!("{}{}", labels(&team), reading(team.operands(), &results, name));
                     found.lines.push([String::new(), what]);
@@ -72,7 +70,7 @@ impl Explanation {
                     last if last == first => format!("pass {first}"),
                     last => format!("passes {first} to {last}"),
                 };
-                team.record(vec![Finished::default(); team.0.len()], &mut results);
+                team.mark_finished(&mut results);
             }
         }
         found.stages = found.lines.len();
@@ -99,7 +97,8 @@ impl Explanation {
     }
 
     /// How often the elements are gone through, counting the result's own pass. Keys that lie far
-    /// apart add one, and the quantiles of many groups a few.
+    /// apart add one, and the quantiles of many groups a few. The quantiles of short lines that are
+    /// all in memory take only one.
     pub fn passes(&self) -> usize {
         self.passes
     }
@@ -119,22 +118,13 @@ impl fmt::Display for Explanation {
     }
 }
 
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.fold(Vec::new(), |mut found, item| {
-        found.extend((!found.contains(&item)).then_some(item));
-        found
-    })
-}
-
 pub(crate) fn passes(team: &Team, feed: Feed) -> usize {
     let Stage { work, shape, .. } = team.stage();
     match work {
         Work::Pick | Work::Keys(Some(_)) => 0,
         Work::Reduce(Measure::Ranks { key_bits, .. }, over) => {
             let slots = match over {
-                Over::Axes(is_reduced) => {
-                    shape.iter().zip(is_reduced).filter(|own| !own.1).map(|own| own.0).product()
-                }
+                Over::Axes(is_reduced) => kept_shape(shape, is_reduced).iter().product(),
                 Over::Labels(count) => *count,
                 Over::Keys => groups_assumed(feed),
             };

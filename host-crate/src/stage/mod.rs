@@ -5,6 +5,7 @@
 
 mod distinct;
 mod explain;
+mod exponents;
 mod quantiles;
 mod rounds;
 #[cfg(feature = "cuda")]
@@ -21,18 +22,20 @@ use std::sync::Arc;
 pub(crate) use distinct::Distinct;
 pub use explain::Explanation;
 pub(crate) use explain::{label, passes};
-#[cfg(feature = "cuda")]
+pub(crate) use exponents::{ExponentField, exponents_of};
+#[cfg(all(test, feature = "cuda"))]
 pub(crate) use rows::job_by_rows;
 pub(crate) use schedule::{Frontier, Team};
 pub(crate) use state::State;
-pub(crate) use sums::{exponents_of, term_bits};
+pub(crate) use sums::term_bits;
 
 use crate::Result;
+use crate::array::Strided;
 use crate::error::fail;
 use crate::graph::reduce::{Merger, slide};
 use crate::graph::{Domain, Finished, Measure, Node, Pick, Remap, Results, Shape, Shaped, Work};
 use crate::sink::running::{Continuation, running_sums};
-use crate::sink::store::store_new;
+use crate::sink::store::{store, store_new};
 use crate::sink::tables::Lines;
 
 /// A box of a stage's operands.
@@ -165,6 +168,20 @@ pub(crate) fn resolve<'d, 'g>(
             team.record(found, results_of(&mut domain));
         }
     }
+}
+
+/// Runs the stages that `stores` and `tallies` read, and then the kernel of those.
+pub(crate) fn resolve_and_store(
+    domain: &Domain,
+    stores: &[(Node, Strided)],
+    tallies: &[Node],
+) -> Result<Vec<u64>> {
+    #[cfg(feature = "cuda")]
+    if tallies.is_empty() && rows::store_if_by_rows(domain, stores)? {
+        return Ok(Vec::new());
+    }
+    let roots = stores.iter().map(|(node, _)| node).chain(tallies);
+    store(&*resolve(domain, roots)?, stores, tallies)
 }
 
 pub(crate) fn results_of(domain: &mut Domain) -> &mut Results {

@@ -5,15 +5,27 @@ use selp_kernels::kernels::rows::LANES;
 use selp_kernels::scalar::sums::{Merge, Statistic};
 
 use super::{Frontier, results_of};
-use crate::DType;
-use crate::array::Strided;
+use crate::array::{Backend, Strided};
 use crate::graph::operations::{Role, table};
 use crate::graph::{Domain, Finished, Measure, Node, Over, Source, Work};
 use crate::plan::{Job, Overlap};
+use crate::sink::store::store_rows;
+use crate::{DType, Result};
 
 /// What a thread may load at once, and the copies of steps that it may have.
 const MOST_LOADED_BYTES: usize = 256;
 const MOST_COPIES: usize = 2048;
+
+/// Stores with no stage run beforehand, if a GPU can. It says whether it did.
+pub(super) fn store_if_by_rows(domain: &Domain, stores: &[(Node, Strided)]) -> Result<bool> {
+    if stores.iter().any(|(node, _)| node.has_stages())
+        && let Backend::Cuda(gpu) = domain.device().backend()
+        && let Some(job) = job_by_rows(domain, stores)
+    {
+        return store_rows(gpu, &job, domain.shape()).map(|()| true);
+    }
+    Ok(false)
+}
 
 /// The job that stores with a warp for each row, if all stages are reducers that it can hold.
 pub(crate) fn job_by_rows(domain: &Domain, stores: &[(Node, Strided)]) -> Option<Job> {
@@ -37,8 +49,7 @@ pub(crate) fn job_by_rows(domain: &Domain, stores: &[(Node, Strided)]) -> Option
         results_of(&mut domain).insert(&node, finished);
     }
     let job = Job::storing(&domain, stores, &[], 0).ok()?;
-    let cost = job.plan.general.cost();
-    let fits = lanes * cost.loaded_bytes <= MOST_LOADED_BYTES && lanes * cost.steps <= MOST_COPIES;
+    let fits = job.plan.general.cost().fits(lanes, MOST_LOADED_BYTES, MOST_COPIES);
     let is_whole = job.len == domain.len() && job.overlap != Overlap::Crossing;
     (fits && is_whole && job.plan.general.reduces_rows()).then_some(job)
 }

@@ -23,20 +23,22 @@ impl Team {
         self.0.iter().zip(found).for_each(|(stage, finished)| results.insert(stage, finished));
     }
 
+    /// Records stand-ins for its results, for planning what comes after it.
+    pub fn mark_finished(&self, results: &mut Results) {
+        self.record(vec![Finished::default(); self.0.len()], results);
+    }
+
+    pub fn has(&self, stage: &Node) -> bool {
+        self.0.iter().any(|own| own.id() == stage.id())
+    }
+
     /// The distinct probabilities of its quantiles.
     pub fn probabilities(&self) -> Vec<f64> {
-        let mut found = Vec::new();
-        for stage in self.0.iter().filter_map(Node::as_stage) {
-            match stage.work {
-                Work::Reduce(Measure::Ranks { probability, .. }, _)
-                    if !found.contains(&probability) =>
-                {
-                    found.push(probability)
-                }
-                _ => {}
-            }
-        }
-        found
+        let stages = self.0.iter().filter_map(Node::as_stage);
+        distinct(stages.filter_map(|stage| match stage.work {
+            Work::Reduce(Measure::Ranks { probability, .. }, _) => Some(probability),
+            _ => None,
+        }))
     }
 
     /// Whether a stage with the same operands can join.
@@ -142,4 +144,12 @@ fn teams(ready: &[&Node]) -> Vec<Team> {
         }
     }
     teams.into_iter().map(|(_, team)| team).collect()
+}
+
+/// Each of the items once, in the order in which they first come.
+pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut found, item| {
+        found.extend((!found.contains(&item)).then_some(item));
+        found
+    })
 }

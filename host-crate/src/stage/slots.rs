@@ -6,7 +6,7 @@ use selp_kernels::scalar::bins::NO_SLOT;
 
 use super::{Feed, Part};
 use crate::graph::reduce::flat_index;
-use crate::graph::{Domain, Finished, Node, Over, Remap, Shape};
+use crate::graph::{Domain, Finished, Node, Over, Remap, Shape, kept_shape};
 use crate::plan::Job;
 use crate::sink::tables::Lines;
 use crate::{Array, DType, Device, Result};
@@ -31,11 +31,7 @@ impl Slots {
     pub fn new(domain: &Domain, over: &Over, operands: &[Node], shape: &Shape, feed: Feed) -> Self {
         let (count, slot, is_reduced) = match over {
             Over::Axes(is_reduced) => {
-                let count = shape
-                    .iter()
-                    .zip(is_reduced)
-                    .map(|(&len, &is_reduced)| if is_reduced { 1 } else { len })
-                    .product();
+                let count = kept_shape(shape, is_reduced).iter().product();
                 (
                     count,
                     flat_index(shape, |axis| !is_reduced[axis]).cast(DType::U32),
@@ -133,12 +129,7 @@ impl Slots {
         let output = |&(array, row): &(&Arc<Array>, usize)| {
             let own = array.raw.slice(row * self.count..(row + 1) * self.count)?;
             let Some(is_reduced) = &self.is_reduced else { return Ok(Node::table(own.bytes())) };
-            let kept = self
-                .shape
-                .iter()
-                .zip(is_reduced)
-                .map(|(&len, &is_reduced)| if is_reduced { 1 } else { len });
-            Ok(Node::array(own.reshape(&Vec::from_iter(kept))?.strided()))
+            Ok(Node::array(own.reshape(&kept_shape(&self.shape, is_reduced))?.strided()))
         };
         let (outputs, arrays) = (
             rows.iter().map(output).collect::<Result<_>>()?,

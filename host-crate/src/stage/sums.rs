@@ -1,21 +1,20 @@
 //! The task that merges each slot's words, or adds its values exactly.
 //!
-//! Lines along axes are folded, with records for the whole range of their type. Other slots get
-//! their elements scattered, after a pass that finds the digits which their records need.
+//! Lines along axes are folded, unless they are of 64-bit integers. Other elements are scattered,
+//! reals after a pass that finds the digits which their records need.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use selp_kernels::scalar::sums::{
-    Extremes, Form, GreatestWord, Merge, RealSums, Record, Statistic, Statistics, WordSum,
+    Form, GreatestWord, Merge, RealSums, Record, Statistic, Statistics, WordSum,
 };
 
 use super::slots::Slots;
-use super::{Part, State, Task};
+use super::{Part, State, Task, exponents_of};
 use crate::graph::operations::table;
-use crate::graph::{Domain, Finished, Measure, Node, not_nan};
+use crate::graph::{Finished, Measure, Node, not_nan};
 use crate::plan::Job;
-use crate::sink::reduce::reduce;
 use crate::sink::slots::Rows;
 use crate::sink::tables::{CompiledFold, Records, fold_whole};
 use crate::{Array, DType, Result};
@@ -39,26 +38,6 @@ pub(super) struct Sums {
 /// Whether the sums of values of this type, in such slots, take a pass to find their range.
 pub(super) fn needs_survey(measure: Measure, dtype: DType, is_along_axes: bool) -> bool {
     matches!(measure, Measure::Sums(..)) && dtype.is_real() && !is_along_axes
-}
-
-/// The exponents of all bits of the finite reals that are `present`, unless there are none but zeros.
-pub(crate) fn exponents_of(
-    domain: &Domain,
-    value: &Node,
-    present: &Node,
-) -> Result<Option<Range<i32>>> {
-    let (digits, bias, last) =
-        if value.dtype() == DType::F32 { (24, 127, 255) } else { (53, 1023, 2047) };
-    let operands = [
-        &Node::apply(&table::to_bits, [value]),
-        &Node::constant(digits as u32 - 1),
-        &Node::constant(last as u32),
-    ];
-    let field = Node::apply(&table::digit, operands);
-    let counts = Node::apply(&table::ne, [&field, operands[2]]).and(&value.cast(DType::Bool));
-    let found = reduce::<Extremes<u32>>(domain, &field, &present.and(&counts))?.state;
-    let top = |field: u32| field.max(1) as i32 - bias + 1;
-    Ok((found.count > 0).then(|| top(found.least) - digits..top(found.greatest)))
 }
 
 /// A value as the bits that a scatter takes, and what they stand for.

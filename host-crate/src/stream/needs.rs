@@ -62,10 +62,7 @@ impl Needs {
         let (mut order, mut so_far) = (Vec::<Frontier>::new(), Results::clone(&finished));
         while order.last().is_none_or(|last| !last.teams.is_empty()) {
             let frontier = Frontier::of(roots.iter(), &so_far, |_| true);
-            frontier
-                .teams
-                .iter()
-                .for_each(|team| team.record(vec![Finished::default(); team.0.len()], &mut so_far));
+            frontier.teams.iter().for_each(|team| team.mark_finished(&mut so_far));
             order.push(frontier);
         }
         Ok(Self { shape: shape.clone(), inputs: of_inputs(inputs)?, finished, stages, order })

@@ -109,11 +109,7 @@ impl<E: From<Error> + Send> Stream<'_, E> {
         let mut running = Vec::<(Team, Box<dyn Task>)>::new();
         loop {
             let mut teams = Frontier::of(self.roots.iter(), results, Stage::is_global).teams;
-            teams.retain(|team| {
-                running
-                    .iter()
-                    .all(|(own, _)| own.0.iter().all(|stage| stage.id() != team.0[0].id()))
-            });
+            teams.retain(|team| !running.iter().any(|(own, _)| own.has(&team.0[0])));
             let domain = Domain { results: Some(results.clone()), ..Domain::on(&self.device) };
             let mut has_news = false;
             for team in teams {

@@ -112,3 +112,25 @@ fn a_long_loop_is_many_short_launches_of_one_kernel() -> Result<()> {
     assert_eq!(last.get(&[3])?, (3..1_000_003).fold(0, u32::wrapping_add));
     Ok(())
 }
+
+/// The first would unroll into more arrays than a kernel can read, and so would the second.
+#[test]
+fn short_axes_and_short_loops_of_stages_run() -> Result<()> {
+    let values = Vec::from_iter((0..32 * 144).map(|at| (at * 7919 % 1013) as f32));
+    for device in devices() {
+        let x = device.upload(&values)?.reshape(&[32, 12, 12])?;
+        let run = |text: &str, x: &Array<f32>| {
+            let layers = selp::Program::parse(text)?.bind(&selp::Bindings::new().input("x", x))?;
+            layers.last().expr().into_typed::<f32>()?.eval()
+        };
+        let score = "(x - mean(x, window=7, edge=wrap)) / std(x, window=7)";
+        let expected = run("max(x, axis=0)", &run(score, &x)?)?.download()?;
+        let found = run(&format!("max({score}, axis=0)"), &x)?.download()?;
+        assert_eq!(format!("{found:?}"), format!("{expected:?}"));
+
+        let round = "x = (x - median(x)) / (quantile(x, 0.75) - quantile(x, 0.25))";
+        let expected = (0..32).try_fold(x.try_clone()?, |x, _| run(round, &x))?.download()?;
+        assert_eq!(run(&format!("repeat 32 {{ {round} }}; x"), &x)?.download()?, expected);
+    }
+    Ok(())
+}

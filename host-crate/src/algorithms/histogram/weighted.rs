@@ -12,7 +12,7 @@ use crate::graph::Node;
 use crate::graph::operations::table;
 use crate::sink::slots::count_rows;
 use crate::sink::tables::Records;
-use crate::stage::term_bits;
+use crate::stage::{ExponentField, term_bits};
 use crate::value::Raw;
 use crate::{DType, Expr, Formula, Kind, Result};
 
@@ -114,13 +114,10 @@ fn sums(mut samples: Checked, weights: &Expr<'_>, slot: Node, slots: u32) -> Res
 
 /// The exponents of all bits of the weights, which are `f64`s that were of the type `own`.
 fn exponents(samples: &Checked, weight: &Node, own: DType) -> Result<Range<i32>> {
-    const FIELDS: u32 = 2 * f64::MAX_EXP as u32;
-    let [shift, mask] = [f64::MANTISSA_DIGITS - 1, FIELDS - 1].map(Node::constant);
-    let field =
-        Node::apply(&table::digit, [&Node::apply(&table::to_bits, [weight]), &shift, &mask]);
-    let job =
-        samples.job(weight.cast(DType::Bool).select(&field, &Node::constant(FIELDS)), None)?;
-    let counts = count_rows(&job, samples.rows, FIELDS)?;
+    let field = ExponentField::of(weight);
+    let (fields, is_counted) = (field.not_finite + 1, weight.cast(DType::Bool));
+    let job = samples.job(is_counted.select(&field.node, &Node::constant(fields)), None)?;
+    let counts = count_rows(&job, samples.rows, fields)?;
     if let Some(count @ 1..) = counts.last() {
         fail!(
             Argument,
@@ -130,12 +127,9 @@ fn exponents(samples: &Checked, weight: &Node, own: DType) -> Result<Range<i32>>
     let digits = if own == DType::F32 {
         f32::MANTISSA_DIGITS
     } else {
-        f64::MANTISSA_DIGITS.min(8 * own.size() as u32)
+        field.digits.min(8 * own.size() as u32)
     };
-    let mut tops = (0..)
-        .zip(counts)
-        .filter(|&(_, count)| count > 0)
-        .map(|(field, _)| field.max(1) + 2 - f64::MAX_EXP);
-    let least = tops.next().unwrap_or(0);
-    Ok(least - digits as i32..tops.last().unwrap_or(least))
+    let mut seen = (0..).zip(counts).filter(|&(_, count)| count > 0).map(|(own, _)| own);
+    let least = seen.next().unwrap_or(1);
+    Ok(field.span([least, seen.last().unwrap_or(least)], digits))
 }

@@ -8,7 +8,8 @@ use selp_kernels::kernels::nbody::{Problem, Schedule, finish, one_way_alone};
 use selp_kernels::scalar::gravity::Law;
 use selp_kernels::scalar::gravity::units::Survey;
 
-use super::sum::{Engine, download_surveys, one_way};
+use super::sum::{Engine, download_surveys};
+use crate::algorithms::schedule::one_way;
 use crate::processor::with_wide_vectors;
 use crate::{Elements, Real, Result, ViewMut};
 
@@ -33,7 +34,7 @@ pub(super) struct Threads<L, const N: usize>(pub PhantomData<L>);
 
 impl<T: Real, L: Law<T, N>, const N: usize> Engine<T> for Threads<L, N> {
     fn plan(&self, problem: &Problem<T>) -> Vec<Schedule> {
-        vec![one_way(problem, LANES as u32, SPANS, WINDOW)]
+        vec![one_way([problem.target_count, problem.source_count], LANES as u32, SPANS, WINDOW)]
     }
 
     fn launch_len(&self, _: &Schedule, _: u64) -> u32 {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use selp_kernels::kernels::nbody::{Pairing, Problem, Schedule, THREADS, mutual};
 use selp_kernels::scalar::gravity::Body;
 
-use super::sum::{Engine, one_way};
+use super::sum::Engine;
+use crate::algorithms::schedule;
 use crate::cuda::{Gpu, Launch, Parameter, Ptx, ptx};
 use crate::{DType, Element, Elements, Real, Result, ViewMut};
 
@@ -80,22 +81,21 @@ impl<T: Real> Engine<T> for Kernels<'_> {
         if is_small || problem.is_one_set == 0 {
             // A small sum is one launch, and gains more from fewer slots to clear and finish.
             let window = if is_small { (WINDOW / 2).min(MOST_SLOTS * tiles) } else { WINDOW };
-            return vec![one_way(problem, span, [THREADS, 2 * span], window)];
+            return vec![schedule::one_way(
+                [problem.target_count, problem.source_count],
+                span,
+                [THREADS, 2 * span],
+                window,
+            )];
         }
-        let slots = WINDOW.div_ceil(tiles - 1).min(tiles / 2);
-        vec![
-            Schedule { pairing: Pairing::Diagonal, tiles, slots: 1, span },
-            Schedule { pairing: Pairing::Mutual, tiles, slots, span },
-        ]
+        schedule::mutual(tiles, span, WINDOW).into()
     }
 
     fn launch_len(&self, schedule: &Schedule, tasks: u64) -> u32 {
         let wave = self.blocks * self.gpu.queue.limits.multiprocessors;
         let pairs = LAUNCH_PAIRS[usize::from(T::DTYPE == DType::F64)];
         let longest = (pairs / (self.blocks * self.tile_len * schedule.span)).max(1) * wave;
-        let most = longest.min(schedule.window());
-        // Whole waves, so that all multiprocessors finish together.
-        if tasks <= most.into() || most < wave { most } else { most / wave * wave }
+        schedule::launch_len(tasks, longest.min(schedule.window()), wave)
     }
 
     unsafe fn launch(

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use selp_kernels::kernels::nbody::{Pairing, Problem, Schedule};
+use selp_kernels::kernels::nbody::{Problem, Schedule};
 use selp_kernels::scalar::gravity::Law;
 use selp_kernels::scalar::gravity::units::Survey;
 use selp_kernels::scalar::isfinite;
@@ -36,20 +36,6 @@ pub(super) trait Engine<T> {
     /// # Safety
     /// The problem is valid, and has these columns. `results` has room for all of its targets.
     unsafe fn finish(&self, problem: &Problem<T>, columns: u32, results: *mut T) -> Result<()>;
-}
-
-/// A one-way schedule of about `wanted` tasks a window. Its span is a multiple of the least.
-pub(super) fn one_way<T>(
-    problem: &Problem<T>,
-    tile_len: u32,
-    spans: [u32; 2],
-    wanted: u32,
-) -> Schedule {
-    let tiles = problem.target_count.div_ceil(tile_len);
-    let slots = wanted.div_ceil(tiles);
-    let span = (problem.source_count / slots).clamp(spans[0], spans[1]) / spans[0] * spans[0];
-    let slots = slots.min(problem.source_count.div_ceil(span));
-    Schedule { pairing: Pairing::OneWay, tiles, slots, span }
 }
 
 /// Merges the survey of `values` into the `nth` of `surveys`, which has two words for each.

@@ -1,6 +1,6 @@
 //! Pairs on a GPU: packing the points, pasting the rule, and launching its tasks.
 
-use selp_kernels::kernels::nbody::{Pairing, Schedule};
+use selp_kernels::kernels::nbody::Schedule;
 use selp_kernels::kernels::pairs::{
     Closing, Meeting, Points, THREADS, Totals, shared_bytes, words,
 };
@@ -8,6 +8,7 @@ use selp_kernels::kernels::pairs::{
 use super::Progress;
 use super::sharing::Sharing;
 use super::split::Split;
+use crate::algorithms::schedule;
 use crate::backend::gpu::SpacedSink;
 use crate::cuda::{Gpu, Ptx, ptx};
 use crate::graph::{Domain, Node};
@@ -186,32 +187,21 @@ impl Tiled {
     fn schedules(&self, [targets, sources]: [u32; 2]) -> Vec<(usize, Schedule, [[u32; 2]; 2])> {
         let tile = self.jobs[0].0.lanes * THREADS;
         let one_way = |taken: [[u32; 2]; 2]| {
-            let [targets, sources] = taken.map(|[first, end]| end - first);
-            let tiles = targets.div_ceil(tile).max(1);
-            let slots = WINDOW.div_ceil(tiles).min(MOST_SLOTS);
-            let span = (sources / slots).clamp(THREADS, LONGEST_SPAN) / THREADS * THREADS;
-            let schedule = Schedule {
-                pairing: Pairing::OneWay,
-                tiles,
-                slots: slots.min(sources.div_ceil(span)),
-                span,
-            };
-            (targets > 0 && sources > 0).then_some((0, schedule, taken))
+            let lens = taken.map(|[first, end]| end - first);
+            let wanted = WINDOW.min(MOST_SLOTS.saturating_mul(lens[0].div_ceil(tile)));
+            let spans = [THREADS, LONGEST_SPAN];
+            (!lens.contains(&0)).then(|| (0, schedule::one_way(lens, tile, spans, wanted), taken))
         };
         if self.jobs.len() == 1 {
             return Vec::from_iter(one_way([[0, targets], [0, sources]]));
         }
         let (tiles, whole) = (targets / tile, targets / tile * tile);
-        let slots = WINDOW.div_ceil(tiles - 1).min(tiles / 2);
-        let among_whole = [(0, Pairing::Diagonal, 1), (1, Pairing::Mutual, slots)].map(
-            |(job, pairing, slots)| {
-                (job, Schedule { pairing, tiles, slots, span: tile }, [[0, whole]; 2])
-            },
-        );
+        let [diagonal, mutual] = schedule::mutual(tiles, tile, WINDOW);
+        let among_whole = [(0, diagonal, [[0, whole]; 2]), (1, mutual, [[0, whole]; 2])];
         let ragged = [[[0, whole], [whole, sources]], [[whole, targets], [0, sources]]];
         // Each slot is a column of totals for all targets, so the few ragged ones get no more.
         let few = |(job, own, taken): (_, Schedule, _)| {
-            (job, Schedule { slots: own.slots.min(2 * slots), ..own }, taken)
+            (job, Schedule { slots: own.slots.min(2 * mutual.slots), ..own }, taken)
         };
         among_whole.into_iter().chain(ragged.into_iter().filter_map(one_way).map(few)).collect()
     }
@@ -249,8 +239,7 @@ impl Tiled {
             let most = (LAUNCH_OPERATIONS * u64::from(gpu.queue.limits.multiprocessors) / each)
                 .max(wave)
                 .min(schedule.window().into());
-            // Whole waves, so that all multiprocessors finish together.
-            let step = if count <= most || most < wave { most } else { most / wave * wave };
+            let step = u64::from(schedule::launch_len(count, most as u32, wave as u32));
             let [targets, sources] = [0, 1]
                 .map(|side| Points { taken: taken[side], ..points[side.min(points.len() - 1)].1 });
             for first in (0..count).step_by(step as usize) {

@@ -79,7 +79,7 @@ impl Csv {
     /// The text, in a new array of exactly its length. It measures the text first, so
     /// [`format_into`](Self::format_into) is faster. It waits for the GPU.
     pub fn format<'a, T: Kind>(&self, values: impl Operand<'a, T>) -> Result<Array<u8>> {
-        let values = values.expr();
+        let values = values.expr().ready()?;
         let mut text = column_of(&values)?.allocate(&[self.measure(&values)?])?;
         self.format_into(&values, &mut text)?;
         Ok(text)

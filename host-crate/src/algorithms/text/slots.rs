@@ -34,7 +34,7 @@ pub struct Slots {
 /// ```
 pub fn slots<'a, T: Kind>(values: impl Operand<'a, T>, width: usize) -> Result<Slots> {
     check_width(width)?;
-    let values = values.expr();
+    let values = values.expr().ready()?;
     let column = column_of(&values)?;
     let mut text = column.allocate(&[column.shape(), &[width]].concat())?;
     let mut lens = column.allocate(column.shape())?;

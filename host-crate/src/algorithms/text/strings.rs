@@ -29,7 +29,7 @@ pub struct Strings {
 /// # Ok::<(), selp::Error>(())
 /// ```
 pub fn strings<'a, T: Kind>(values: impl Operand<'a, T>) -> Result<Strings> {
-    let values = values.expr();
+    let values = values.expr().ready()?;
     let column = column_of(&values)?;
     let mut text = column.allocate(&[column.measure(Punctuation::NONE)?])?;
     let mut offsets = column.allocate(&[column.len() + 1])?;

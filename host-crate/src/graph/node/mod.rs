@@ -122,6 +122,10 @@ impl Node {
         }
         match source {
             Source::Array(_) | Source::Streamed { .. } => reads = 1,
+            // A window may be a formula over each array of its merger's state.
+            Source::Stage(ref stage, _) if matches!(stage.work, Work::Window(..)) => {
+                (reads, has_stages) = (4, true)
+            }
             Source::Stage(..) | Source::Carried(_) => (reads, has_stages) = (1, true),
             _ => {}
         }

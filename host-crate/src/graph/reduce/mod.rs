@@ -180,7 +180,7 @@ fn along(
         }
     }
     let lens = || x.shape.iter().copied().zip(is_reduced.iter().copied());
-    let kept: Shape = lens().map(|(len, is_reduced)| if is_reduced { 1 } else { len }).collect();
+    let kept = super::kept_shape(&x.shape, &is_reduced);
     let rest: Shape = lens().filter(|&(_, is_reduced)| !is_reduced).map(|(len, _)| len).collect();
     merger.most = lens().filter(|&(_, is_reduced)| is_reduced).map(|(len, _)| len).product();
     if merger.most == 0 {

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::backend::gpu::{Arrangement, Sink, SpacedSink, blocks_for};
 use crate::cuda::{Gpu, Launch, Parameter, Ptx, ptx};
 use crate::error::fail;
-use crate::plan::{Cost, Job};
+use crate::plan::Job;
 
 /// What a thread of a fold may load at once, and the copies of steps that it may have.
 const MOST_LOADED_BYTES: usize = 192;
@@ -89,9 +89,8 @@ pub(super) unsafe fn fold<F: CompiledFold>(
     lines: Lines,
     destination: Destination,
 ) -> Result<bool> {
-    let ([long, short], Cost { loaded_bytes, steps, .. }) = (F::SINKS, job.plan.general.cost());
-    let lanes = long.lanes as usize;
-    let fits = lanes * loaded_bytes <= MOST_LOADED_BYTES && lanes * steps <= MOST_COPIES;
+    let [long, short] = F::SINKS;
+    let fits = job.plan.general.cost().fits(long.lanes as usize, MOST_LOADED_BYTES, MOST_COPIES);
     let sink = if fits && lines.len > 2 * u64::from(short.lanes) { long } else { short };
     let wanted = TILES_EACH * gpu.queue.limits.multiprocessors;
     let Some((tiles, blocks)) = Tiles::new(lines, F::RECORD, sink.lanes, wanted) else {

@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use rounds::{Round, mark_finished, rounds};
+use rounds::{Round, rounds};
 use selp_kernels::scalar::sums::Merge;
 
 use super::needs::{Carry, Needs};
@@ -89,7 +89,7 @@ impl Chunks {
         for round in &rounds {
             let roots = Vec::from_iter(round.teams().flat_map(Team::operands).cloned());
             let mut with_picks = finished.clone();
-            round.chains.iter().flatten().for_each(|pick| mark_finished(pick, &mut with_picks));
+            round.chains.iter().flatten().for_each(|pick| pick.mark_finished(&mut with_picks));
             passes.push(needs(&roots, &round.shape, with_picks)?);
             round.mark_finished(&mut finished);
         }

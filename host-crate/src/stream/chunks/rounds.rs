@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::error::fail;
-use crate::graph::{Finished, Node, Results, Shape, Stage, Work, numbered};
+use crate::graph::{Node, Results, Shape, Stage, Work, numbered};
 use crate::stage::{Feed, Frontier, Team, label, passes};
 use crate::stream::picks;
 
@@ -23,12 +23,8 @@ impl Round {
     /// Records stand-ins for the results that it gives.
     pub fn mark_finished(&self, results: &mut Results) {
         let last = self.tasks.iter().filter(|(_, is_last)| *is_last).map(|(team, _)| team);
-        last.chain(self.chains.iter().flatten()).for_each(|team| mark_finished(team, results));
+        last.chain(self.chains.iter().flatten()).for_each(|team| team.mark_finished(results));
     }
-}
-
-pub(super) fn mark_finished(team: &Team, results: &mut Results) {
-    team.record(vec![Finished::default(); team.0.len()], results);
 }
 
 fn is_pick(team: &Team) -> bool {
@@ -55,9 +51,7 @@ pub(super) fn rounds(roots: &[Node]) -> Result<Vec<Round>> {
                     label(team.stage())
                 );
             }
-            team.0.retain(|stage| {
-                running.iter().flat_map(|(own, _)| &own.0).all(|own| own.id() != stage.id())
-            });
+            team.0.retain(|stage| !running.iter().any(|(own, _)| own.has(stage)));
             if !team.0.is_empty() {
                 let left = passes(&team, Feed::Chunks).max(1);
                 running.push((team, left));
@@ -81,7 +75,7 @@ pub(super) fn rounds(roots: &[Node]) -> Result<Vec<Round>> {
                     .into_iter()
                     .find(|next| is_pick(next) && picks_the_same(next, pick))
                 {
-                    mark_finished(&next, &mut results);
+                    next.mark_finished(&mut results);
                     chain.push(next);
                 }
                 round.chains.push(chain);
