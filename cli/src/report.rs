@@ -68,20 +68,22 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(total: u64) -> Self {
+    const STEPS: u64 = 1 << 20;
+
+    pub fn new() -> Self {
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left");
-        let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
+        let bar = ProgressBar::with_draw_target(Some(Self::STEPS), ProgressDrawTarget::hidden())
             .with_style(style.expect("the template is sound"))
             .with_finish(ProgressFinish::AndClear);
         Self { bar, hidden_until: (!is_quiet()).then(|| Instant::now() + Duration::from_secs(1)) }
     }
 
-    /// Says how much of the total is done.
-    pub fn set(&mut self, done: u64) {
+    /// Says what share of the work is done.
+    pub fn set(&mut self, share: f64) {
         if self.hidden_until.take_if(|until| Instant::now() >= *until).is_some() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
-        self.bar.set_position(done);
+        self.bar.set_position((share * Self::STEPS as f64) as u64);
     }
 }
 

@@ -154,3 +154,18 @@ fn a_stack_of_dates_on_unlike_grids_as_a_cog() {
                  -e middle=median(t,axis=0)+x()*yres();best=at(t,argmax(t,axis=0),axis=0);all=t";
     same_on_both(&folder, flags, &["middle", "best", "all"]);
 }
+
+#[test]
+fn pairs_with_a_table() {
+    let folder = Folder::new();
+    folder.save("x.npy", &[900], &Vec::from_iter((0..900).map(|at| (at * 7919 % 1013) as f32)));
+    folder.write("table.csv", "1.5,2.5,4,8\n");
+    let [gpu, cpu] = ["gpu", "cpu"].map(|device| {
+        folder.run(&format!(
+            "pairs -i x=x.npy --table t=table.csv -e 'abs(x_i - x_j) + lookup(t, j % 4)' \
+             --reduce max -o out.csv --device {device}"
+        ));
+        folder.read_text("out.csv")
+    });
+    assert_eq!(gpu, cpu);
+}

@@ -153,3 +153,15 @@ mod unix {
         }
     }
 }
+
+#[test]
+fn a_result_that_gdal_would_take_for_nodata_gets_a_warning() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[1, 3], &[-9997.002f32, -9997.5, 1.0]);
+    for precision in ["f32", "f64"] {
+        let line =
+            format!("eval -i a=a.npy -e a*1 --precision {precision} --nodata -9997 -o y.tif");
+        assert!(folder.run(&line).stderr.contains("1 value: in y.tif, a valid result is so near"));
+        assert_eq!(folder.run("text y.tif").stdout, ",-9997.5,1.0\n");
+    }
+}

@@ -135,3 +135,26 @@ fn the_warnings_of_many_outputs_count_as_no_arrays() {
         assert_eq!(stderr.contains(&format!("in v{n}.npy, a result saturated")), n > 55);
     }
 }
+
+fn ascii_grid(west: u32, cells: &str) -> String {
+    format!(
+        "ncols 2\nnrows 2\nxllcorner {west}\nyllcorner 0\ncellsize 1\nNODATA_value -9999\n{cells}"
+    )
+}
+
+#[test]
+fn a_window_on_a_union_may_be_one_input() {
+    let folder = Folder::new();
+    folder.write("a.asc", ascii_grid(0, "1 2 3 4"));
+    folder.write("b.asc", ascii_grid(1, "10 20 30 40"));
+    let line = "text -i a=a.asc -i b=b.asc -e a+fill(b,0) --extent union --crop 0,0,2,2";
+    assert_eq!(folder.run(line).stdout, "1.0,12.0\n3.0,34.0\n");
+}
+
+#[test]
+fn input_nodata_keeps_what_is_near_an_ascii_grids_own() {
+    let folder = Folder::new();
+    folder.write("a.asc", ascii_grid(0, "1.5 -9999.002 3 4"));
+    assert_eq!(folder.run("text a.asc").stdout, "1.5,\n3.0,4.0\n");
+    assert_eq!(folder.run("text a.asc --input-nodata none").stdout, "1.5,-9999.002\n3.0,4.0\n");
+}

@@ -157,3 +157,14 @@ fn groups_as_json_as_csv_and_as_a_table() {
     assert_eq!(stats(&folder, "a.npy --by x>0 --where x>99"), json!({"groups": []}));
     folder.fails("stats a.npy --by x/2", &["keys are integers", "f32"]);
 }
+
+#[test]
+fn integers_that_an_f64_rounds_never_pass_for_exact() {
+    let folder = Folder::new();
+    folder.save("a.npy", &[2], &[(1i64 << 53) + 1, (1 << 53) + 5]);
+    let by_groups = folder.run("stats a.npy --by x>0 --quantiles 0 --quantile-method lower --csv");
+    assert!(by_groups.stdout.trim_end().ends_with(",9007199254740992.0"), "{}", by_groups.stdout);
+    for line in ["stats a.npy --by x*1.5>0 --where x>0", "eval -i x=a.npy -e max(x)*1.5"] {
+        assert!(folder.run(line).stderr.contains("arithmetic rounded the integer"), "{line}");
+    }
+}

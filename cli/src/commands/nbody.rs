@@ -18,7 +18,6 @@ use crate::writers::WholeOutput;
 const COLUMNS: [&str; 4] = ["x", "y", "z", "mass"];
 /// With fewer bodies, the CPU has finished before a GPU has started.
 const REPAYS_GPU: usize = 30_000;
-const PROGRESS_STEPS: u64 = 10_000;
 
 /// Sum the gravity of every body on every other
 #[derive(clap::Args)]
@@ -73,7 +72,7 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     if let Some(Nodata(nodata)) = arguments.input_nodata {
         bodies.nodata = nodata;
     }
-    let fits_f32 = bodies.dtype == DType::F32 || bodies.dtype.size() <= 2;
+    let fits_f32 = selp::embedding::fits_f32(bodies.dtype);
     let results = match arguments.precision.map_or(fits_f32, |given| given == Precision::F32) {
         true => sum::<f32>(bodies, &arguments, choice),
         false => sum::<f64>(bodies, &arguments, choice),
@@ -97,9 +96,9 @@ fn sum<T: Real>(
     let device = choice.open(masses.len() >= REPAYS_GPU)?;
     let (positions, masses) = (upload_points(&device, &positions)?, device.upload(&masses)?);
 
-    let mut progress = Progress::new(PROGRESS_STEPS);
+    let mut progress = Progress::new();
     let gravity = Gravity::new(&positions, &masses).softening(softening).progress(|share| {
-        progress.set((share * PROGRESS_STEPS as f64) as u64);
+        progress.set(share);
         ControlFlow::Continue(())
     });
     let results = match arguments.quantity {

@@ -11,8 +11,6 @@ use crate::report::Progress;
 use crate::source::{Points, ProgramArguments};
 use crate::writers::WholeOutput;
 
-const PROGRESS_STEPS: u64 = 10_000;
-
 /// Reduce a rule over all pairs of a target and a source
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -46,9 +44,9 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     let output = WholeOutput::create(&arguments.output)?;
     let points = Points::read(&arguments.program, choice)?;
     let layers = points.bind()?;
-    let mut progress = Progress::new(PROGRESS_STEPS);
+    let mut progress = Progress::new();
     let pairs = Pairs::new(layers.last().expr()).progress(move |share| {
-        progress.set((share * PROGRESS_STEPS as f64) as u64);
+        progress.set(share);
         ControlFlow::Continue(())
     });
     let results = match arguments.reduce {

@@ -100,6 +100,8 @@ pub struct ReadOptions {
     pub header: Option<Header>,
     pub applies_masks: bool,
     pub unscales: bool,
+    /// Whether `--input-nodata` takes the place of the file's.
+    pub overrides_nodata: bool,
 }
 
 /// A band to read, counted from 0, and where its bytes go.
@@ -212,7 +214,7 @@ fn open_as(
         Format::Tiff => tiff::open(file, path),
         Format::Png => png::open(file, path),
         _ if is_table => table::open_grid(file, format, options),
-        _ => table::esri::open(file, path),
+        _ => table::esri::open(file, path, options),
     }?;
     description.is_image = format != Format::Npy && !is_table;
     if let Some(Meaning { scale, offset, .. }) =

@@ -1,7 +1,8 @@
 //! The nodata that a raster declares, parsed and matched as GDAL does.
 
 use rayon::prelude::*;
-use selp::DType;
+use selp::prelude::*;
+use selp::{DType, Real};
 
 use super::{Description, Number};
 
@@ -65,11 +66,32 @@ pub fn matches_f32(value: f32, nodata: f32) -> bool {
     matches_as_in_gdal!(f32, value, nodata)
 }
 
+/// Where `stored` differs from `nodata`, and GDAL's test would still take it for that.
+pub fn near_misses<'a>(stored: &Expr<'a>, nodata: Number) -> selp::Result<Option<Expr<'a, bool>>> {
+    fn test<'a, T: Real>(stored: &Expr<'a>, nodata: T) -> selp::Result<Expr<'a, bool>> {
+        let value = stored.clone().into_typed::<T>()?;
+        let tolerance = (&value + nodata).abs() * selp::scalar::cast::<_, T>(2.0 * f32::EPSILON);
+        Ok((&value - nodata).abs().lt(tolerance) & value.ne(nodata))
+    }
+    let wide = nodata.to_f64();
+    match stored.dtype() {
+        _ if !is_matched_loosely(wide) => None,
+        DType::F32 => Some(test(stored, wide as f32)),
+        DType::F64 => Some(test(stored, wide)),
+        _ => None,
+    }
+    .transpose()
+}
+
+fn is_matched_loosely(nodata: f64) -> bool {
+    nodata.is_finite() && nodata != 0.0
+}
+
 /// Stores exactly `nodata` in each real element that GDAL would take for it.
 pub fn make_exact(nodata: Number, dtype: DType, elements: &mut [u8]) {
     const BYTES_A_TASK: usize = 1 << 20;
     let wide = nodata.to_f64();
-    if !dtype.is_real() || !wide.is_finite() || wide == 0.0 {
+    if !dtype.is_real() || !is_matched_loosely(wide) {
         return;
     }
     elements.par_chunks_mut(BYTES_A_TASK).for_each(|elements| match dtype {

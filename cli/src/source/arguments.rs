@@ -112,6 +112,7 @@ impl ProgramArguments {
             header: Setting::find(&self.header, Some(name)).map(|setting| setting.value),
             applies_masks: self.apply_masks,
             unscales: self.unscale,
+            overrides_nodata: Setting::find(&self.input_nodata, Some(name)).is_some(),
         }
     }
 }

@@ -72,7 +72,7 @@ impl Plane {
 impl OpenFile {
     /// Has it read through `window`, to whose transform `change` leads.
     pub fn show(&mut self, window: Window, change: impl FnOnce(Transform) -> Transform) {
-        if window.iter().any(|axis| *axis != Axis::whole(axis.file_len)) {
+        if self.window.is_some() || window.iter().any(|axis| *axis != Axis::whole(axis.file_len)) {
             let Description { shape, georeference, block_rows, .. } = &mut self.description;
             let first = shape.len().saturating_sub(2);
             shape[first..].iter_mut().zip(window).for_each(|(len, axis)| *len = axis.len);

@@ -1,9 +1,10 @@
 //! The shape that all inputs broadcast to, and the place on the ground that they share.
 
 use anyhow::{Result, anyhow, bail, ensure};
+use selp::embedding::broadcast;
 
 use super::files::{Files, Input, OpenFile};
-use super::regrid::cure;
+use super::pixels::cure;
 use crate::formats::{Agreement, Georeference, Transform};
 use crate::report;
 
@@ -142,17 +143,4 @@ impl Grid {
     pub fn georeference_of(&self, shape: &[usize]) -> Option<&Georeference> {
         self.georeference.as_ref().filter(|_| shape.last_chunk::<2>() == self.shape.last_chunk())
     }
-}
-
-/// The shape that both stretch to, as in NumPy.
-pub fn broadcast(a: &[usize], b: &[usize]) -> Option<Vec<usize>> {
-    let axes = a.len().max(b.len());
-    let len = |shape: &[usize], axis: usize| {
-        (axis + shape.len()).checked_sub(axes).map_or(1, |own| shape[own])
-    };
-    let join = |axis| match (len(a, axis), len(b, axis)) {
-        (1, len) | (len, 1) => Some(len),
-        (a, b) => (a == b).then_some(a),
-    };
-    (0..axes).map(join).collect()
 }

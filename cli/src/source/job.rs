@@ -77,9 +77,7 @@ impl Job {
             shape.iter().fold(program.statement_count(), |work, &len| work.saturating_mul(len));
         let device = choice.open(work / rayon::current_num_threads() >= GPU_WORK)?;
         let (groups, stored) = feed::connect(&mut files, &inputs)?;
-        let fits_f32 = inputs.iter().all(|input| {
-            input.dtype.size() <= 2 || matches!(input.dtype, DType::F32 | DType::ComplexF32)
-        });
+        let fits_f32 = inputs.iter().all(|input| selp::embedding::fits_f32(input.dtype));
         let is_single =
             arguments.precision.map_or(fits_f32, |precision| precision == Precision::F32);
         let unscaled = arguments.unscale.then_some(if is_single { DType::F32 } else { DType::F64 });

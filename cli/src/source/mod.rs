@@ -8,6 +8,7 @@ mod grid;
 mod job;
 mod lookup;
 mod pieces;
+mod pixels;
 mod points;
 mod regrid;
 mod scalars;
@@ -89,7 +90,9 @@ impl Picker {
     fn pick(&self, scope: &Scope, index: usize) -> Result<(Channel<'static>, Roundings<'static>)> {
         let layers = scope.bind_channel(index)?;
         let (value, last) = (&layers.all()[self.value_statement], layers.last());
-        let roundings: BTreeMap<_, _> = value.roundings().chain(last.roundings()).collect();
+        let keys = self.key_statement.map(|nth| &layers.all()[nth]);
+        let used = [value, last].into_iter().chain(keys);
+        let roundings: BTreeMap<_, _> = used.flat_map(|layer| layer.roundings()).collect();
         let roundings = roundings.into_iter().map(|(text, at)| (text.into(), at.clone()));
         // A file's values keep their type, whatever other inputs `--where` has.
         let as_stored = scope.channels > 0 && scope.precision.is_none();
@@ -99,7 +102,7 @@ impl Picker {
         let channel = Channel {
             values: if as_stored { scope.values[index].clone() } else { value.expr() },
             condition: self.truth.as_ref().map(truth).transpose()?.map(|c| c.fill(false)),
-            keys: self.key_statement.map(|nth| layers.all()[nth].expr()),
+            keys: keys.map(|layer| layer.expr()),
         };
         Ok((channel, roundings.collect()))
     }
@@ -173,7 +176,7 @@ impl Source {
             ("--by", keys.as_ref().map(Expr::shape)),
         ] {
             let other = other.transpose()?.unwrap_or_default();
-            shape = grid::broadcast(&shape, other).with_context(|| {
+            shape = selp::embedding::broadcast(&shape, other).with_context(|| {
                 format!("shapes differ: the values are {shape:?}, and {flag} is {other:?}")
             })?;
         }

@@ -16,8 +16,6 @@ use crate::report::Progress;
 const PIECE_BYTES: usize = 64 << 20;
 pub const PIECE_BYTES_VARIABLE: &str = "SELP_PIECE_BYTES";
 
-const PROGRESS_STEPS: u64 = 1 << 20;
-
 /// From bands, rows and columns to rows, bands and columns, and back.
 const ROWS_FIRST: [isize; 3] = [1, 0, 2];
 
@@ -115,9 +113,8 @@ impl Pieces {
             });
         }
         if sink.shows_progress {
-            let mut progress = Progress::new(PROGRESS_STEPS);
-            stream =
-                stream.progress(move |share| progress.set((share * PROGRESS_STEPS as f64) as u64));
+            let mut progress = Progress::new();
+            stream = stream.progress(move |share| progress.set(share));
         }
         let stream = stream.writer(sink.dtypes, |elements, buffers| {
             timed(writing, || order.write(sink.shape, elements, buffers, sink.write))
@@ -134,7 +131,7 @@ impl Pieces {
         })
     }
 
-    /// Formulas of one shape, such as the results of reducers, as arrays on the CPU.
+    /// Formulas of one shape, such as the results of reducers, as whole arrays on the device.
     pub fn evaluate(&mut self, formulas: &[Expr]) -> Result<Vec<Array>> {
         let Some(shape) = formulas.first().map(Expr::shape).transpose()? else {
             return Ok(Vec::new());
@@ -153,7 +150,7 @@ impl Pieces {
             },
         )?;
         let array = |(dtype, bytes): (DType, Vec<u8>)| {
-            let mut array = Device::cpu().zeros_of(dtype, shape)?;
+            let mut array = self.device.zeros_of(dtype, shape)?;
             array.view_mut().copy_from_bytes(&bytes)?;
             Ok(array)
         };

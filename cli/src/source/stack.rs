@@ -13,12 +13,14 @@ use tempfile::SpooledTempFile;
 
 use super::files::{Files, Input, Plane};
 use super::window::{self, Window};
-use crate::formats::{self, BandBuffer, ReadOptions, Reader, nodata};
+use crate::formats::{self, BandBuffer, Format, ReadOptions, Reader, nodata};
 
 /// Slots that take more go to a temporary file.
 const MOST_IN_MEMORY: usize = 256 << 20;
 /// A slot has at least so many rows, which repay opening the file.
 const LEAST_ROWS: usize = 256;
+/// A file that is decoded from its start each time that it is opened has a slot of this size.
+const SEQUENTIAL_BYTES: usize = 64 << 20;
 /// Its bands: the values, and their mask.
 pub const MASK_BAND: usize = 1;
 
@@ -81,7 +83,11 @@ impl Stack {
         for planes in input.planes.chunk_by(|a, b| a.file == b.file) {
             let file = &files.open[planes[0].file];
             let rows = file.window.map(|[rows, _]| rows).filter(|rows| rows.step == rows.file_step);
-            let slot_rows = LEAST_ROWS.next_multiple_of(file.description.block_rows.unwrap_or(1));
+            let least_rows = match Format::of_input(&file.path)? {
+                Format::Tiff | Format::Npy => LEAST_ROWS,
+                _ => LEAST_ROWS.max(SEQUENTIAL_BYTES / (planes.len() * stack.row_bytes()).max(1)),
+            };
+            let slot_rows = least_rows.next_multiple_of(file.description.block_rows.unwrap_or(1));
             stack.places.extend((0..planes.len()).map(|nth| (stack.members.len(), nth)));
             stack.members.push(Member {
                 path: file.path.clone(),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
-use selp::{DType, Formula, Layer, Layers, Value};
+use selp::{DType, Formula, Indexing, Layer, Layers, Value};
 
 use self::output::Output;
 use self::pass::Destination;
@@ -17,7 +17,7 @@ use self::types::Type;
 use crate::arguments::{Nodata, Setting};
 use crate::device::DeviceChoice;
 use crate::formats::{Format, digits};
-use crate::source::{Job, Pieces, ProgramArguments, Scope};
+use crate::source::{Job, Pieces, ProgramArguments, Scope, rounding_warning};
 use crate::staging::StagedFile;
 use crate::{limits, report, sidecars};
 
@@ -133,7 +133,8 @@ fn plan_outputs<'a>(
 /// A result that is one value needs no file.
 fn print_single_value(pieces: &mut Pieces, layer: &Layer, arguments: &Arguments) -> Result<()> {
     let expr = layer.expr();
-    let is_single = layer.selection().is_none() && expr.shape()?.iter().all(|&len| len == 1);
+    let shape = expr.shape()?;
+    let is_single = layer.selection().is_none() && shape.iter().all(|&len| len == 1);
     ensure!(is_single, "there is nowhere to write the result: add -o PATH");
     ensure!(
         arguments.types.is_empty() && arguments.nodata.is_empty(),
@@ -144,9 +145,16 @@ fn print_single_value(pieces: &mut Pieces, layer: &Layer, arguments: &Arguments)
     let filler =
         (expr.dtype().is_integer() || expr.dtype() == DType::Bool).then_some(Value::Integer(0));
     let dtype = if expr.dtype() == DType::Bool { DType::U8 } else { expr.dtype() };
-    let found =
-        pieces.evaluate(&[expr.encode(dtype, filler)?.values, expr.is_nodata().into_any()])?;
-    let first = vec![0; expr.shape()?.len()];
+    let (rounded, conditions): (Vec<_>, Vec<_>) = layer.roundings().unzip();
+    let conditions = conditions.into_iter().map(|at| at.fill(false).broadcast_to(shape).into_any());
+    let formulas = [expr.encode(dtype, filler)?.values, expr.is_nodata().into_any()];
+    let found = pieces.evaluate(&Vec::from_iter(formulas.into_iter().chain(conditions)))?;
+    let first = vec![0; shape.len()];
+    for (integer, is_rounded) in rounded.into_iter().zip(&found[2..]) {
+        if is_rounded.get(&first)? == Value::Bool(true) {
+            report::warning(format_args!("1 value: {}", rounding_warning(integer)));
+        }
+    }
     let text = match found[0].get(&first)? {
         _ if found[1].get(&first)? == Value::Bool(true) => "nodata".into(),
         Value::Real(real) => narrow(real),

@@ -148,13 +148,16 @@ impl<'a> Output<'a> {
     /// The values to store. Each warning that they may need goes into `watched`.
     fn encode(&mut self, expr: &Expr<'a>) -> Result<Expr<'a>> {
         let (dtype, is_widened) = (self.dtype, self.is_widened());
+        let advice = match self.is_colour() {
+            true => "scale or clamp it to 0 to 255",
+            false => "choose a wider --type, or clamp it",
+        };
         let encoded = expr.encode(dtype, self.nodata.map(Into::into))?;
         let mut watch = |cause: Option<Expr<'a, bool>>, warning: &str| {
             self.watched.extend(
                 cause.map(|cause| (format!("in {}, {warning}", self.path.display()), cause)),
             );
         };
-        let advice = "choose a wider --type, or clamp it";
         watch(
             encoded.saturated,
             &format!("a result saturated, as {dtype} cannot hold it; {advice}"),
@@ -170,6 +173,13 @@ impl<'a> Output<'a> {
             let warning =
                 format!("a valid result equals the nodata, {nodata}, and will be read as nodata");
             watch(encoded.collisions, &format!("{warning}; choose another with --nodata"));
+            if self.format == Format::Tiff {
+                let warning = format!(
+                    "a valid result is so near the nodata, {nodata}, that it will be read as nodata"
+                );
+                let cause = formats::nodata::near_misses(&encoded.values, nodata)?;
+                watch(cause, &format!("{warning}; choose another with --nodata"));
+            }
             if self.format == Format::Npy && !self.nodata_is_given {
                 let warning = format!("nodata became {nodata}, which .npy cannot declare");
                 watch(expr.encode(self.dtype, None)?.zeroed, &warning);

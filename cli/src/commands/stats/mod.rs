@@ -98,10 +98,11 @@ pub fn run(arguments: Arguments, choice: DeviceChoice) -> Result<()> {
     report::print(|stdout| printer.groups(|| groups.iter().enumerate().map(findings), stdout))
 }
 
-/// A quantile of integers that is whole prints as they do.
+/// A quantile of integers that is whole prints as they do, unless the `f64` may have rounded it.
 fn as_element(quantile: f64, dtype: DType) -> Value {
     let is_whole = !dtype.is_real() && !dtype.is_half() && quantile.fract() == 0.0;
-    if is_whole { Value::Integer(quantile as i128) } else { Value::Real(quantile) }
+    let is_exact = quantile.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
+    if is_whole && is_exact { Value::Integer(quantile as i128) } else { Value::Real(quantile) }
 }
 
 /// The first pass gives everything but the quantiles, and starts the search for those.

@@ -10,7 +10,9 @@ use selp::DType;
 
 use super::lines::Lines;
 use crate::formats::georeference::Transform;
-use crate::formats::{BandBuffer, Description, Number, Reader, check_image_size, nodata, sidecars};
+use crate::formats::{
+    BandBuffer, Description, Number, ReadOptions, Reader, check_image_size, nodata, sidecars,
+};
 
 const KEYS: [&str; 10] = [
     "ncols",
@@ -90,7 +92,11 @@ struct GridReader {
     nodata: Option<Number>,
 }
 
-pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
+pub fn open(
+    file: File,
+    path: &Path,
+    options: &ReadOptions,
+) -> Result<(Description, Box<dyn Reader>)> {
     let (mut words, mut header) = (Words::new(&file)?, BTreeMap::new());
     words.read_header(&mut header)?;
     let side = |key| match header.get(key) {
@@ -123,7 +129,7 @@ pub fn open(file: File, path: &Path) -> Result<(Description, Box<dyn Reader>)> {
         sidecars::read_or_ignore(&projection, &mut description, read_projection);
     }
     sidecars::read(path, &mut description);
-    let nodata = description.nodata[0];
+    let nodata = description.nodata[0].filter(|_| !options.overrides_nodata);
     Ok((description, Box::new(GridReader { file, words, next_element: usize::MAX, dtype, nodata })))
 }
 
