@@ -3,7 +3,6 @@
 Usage: cluster.py PROGRAMS_FOLDER WORKERS...
 """
 
-import resource
 import sys
 import time
 from pathlib import Path
@@ -47,10 +46,10 @@ def timed(client: Client, layers: Any) -> tuple[float, Any]:
 
 def peak_mib(client: Client) -> float:
     """The most that any worker has held so far."""
-    return (
-        float(max(client.run(lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss).values()))
-        / 1024
-    )
+
+    # `ru_maxrss` would start from the peak of the process that made the worker.
+    statuses = client.run(lambda: Path("/proc/self/status").read_text()).values()
+    return max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1024
 
 
 def main(programs: Path, workers: int) -> None:

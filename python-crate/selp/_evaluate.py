@@ -30,6 +30,11 @@ def _number(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _table(values: Any, name: str) -> Any:
+    table = as_array(values, name)
+    return np.ascontiguousarray(table) if type(table) is np.ndarray else table
+
+
 def evaluate(
     program: str,
     values: Mapping[str, Any] | None = None,
@@ -125,7 +130,7 @@ def evaluate(
     request = Request(
         lambda _: made,
         list(scalars.values()),
-        [as_array(table, name) for name, table in tables.items()] if tables else (),
+        [_table(table, name) for name, table in tables.items()] if tables else (),
         marks,
         None if fill_value is None else _number(fill_value),
         () if dtype is None else [dtype_name(dtype)] * len(names),

@@ -126,10 +126,15 @@ def _round(trace: Trace, a: Value, decimals: int = 0) -> Value:
 
 @implements
 def _nan_to_num(
-    _: Trace, x: Value, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None
+    trace: Trace, x: Value, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Value:
     if x.dtype.kind in "biu":
         return x
+    if x.dtype.kind == "c":
+        parts = (_real(trace, x), _imag(trace, x))
+        re, im = (_nan_to_num(trace, own, nan=nan, posinf=posinf, neginf=neginf) for own in parts)
+        joined: Value = re.apply("complex", im, dtype=x.dtype)
+        return joined
     limits, own = np.finfo(x.dtype), x.widened()
     found = own.is_nan().select(own.number(nan), own)
     for infinity, given, limit in ((np.inf, posinf, limits.max), (-np.inf, neginf, limits.min)):

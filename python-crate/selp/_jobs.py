@@ -45,6 +45,7 @@ class Job(NamedTuple):
     masked: Sequence[int] = ()
     nodata: Sequence[tuple[int, Number]] = ()
     fill_value: Number | None = None
+    dtypes: Sequence[str] = ()
 
 
 class Request(NamedTuple):

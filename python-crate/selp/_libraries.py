@@ -112,7 +112,7 @@ class CuPy(Library):
 
     def empty(self, like: Any, shape: Sequence[int], dtype: str) -> Any:
         if like.data.device_id == self.cupy.cuda.runtime.getDevice():
-            return self.cupy.empty(shape, dtype)
+            return self.cupy.ndarray(shape, _dtype_named(dtype))
         with like.device:
             return self.cupy.empty(shape, dtype)
 

@@ -138,7 +138,14 @@ def run(request: Request, arrays: Sequence[Any], outs: Sequence[Any] = ()) -> li
             break
     site, job = (
         Site(arrays, device, dtypes, outs),
-        Job(formula, scalars, masked, nodata, fill_value),
+        Job(
+            formula,
+            scalars,
+            masked,
+            nodata,
+            fill_value,
+            [dtype_name(out.dtype) for out in outs] or dtypes,
+        ),
     )
     texts = _native.store(
         job, site.device, site.export(arrays), site.export(tables) if tables else (), site.allocate
@@ -169,7 +176,7 @@ def run_plain(
         results.append(array)
         return export(array, device)
 
-    if texts := _native.store((formula, scalars, (), (), None), device, capsules, (), allocate):
+    if texts := _native.store((formula, scalars, (), (), None, ()), device, capsules, (), allocate):
         warn(texts)
     if place != HOST:
         library.keep(arrays, device)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._dispatch import has, whole
+from ._dispatch import unlabelled, whole
 from ._evaluate import split
 from ._jobs import parsed
 from ._libraries import as_array
@@ -12,7 +12,7 @@ from ._libraries import as_array
 
 def _data(array: Any) -> Any:
     """Targets and sources differ, so their labels are not aligned."""
-    return array.data if has("xarray", [array]) else array
+    return unlabelled([array])[0]
 
 
 def pairs(

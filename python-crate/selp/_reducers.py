@@ -61,6 +61,8 @@ def _summed(
     where: Any = True,
     ddof: float = 0,
 ) -> Value:
+    if ddof and not name.endswith(("var", "std")):
+        raise TypeError(f"`{name}` takes no `ddof`")
     return _reduce(name, trace, a, axis, dtype, keepdims, where, ddof)
 
 

@@ -131,6 +131,7 @@ class Stats:
     """The first row-major index of the least value."""
     argmax: Any
     sum: Any
+    """Where a sum of integers passes 64 bits, it is float64, or with Dask's arrays an error."""
     mean: Any
     var: Any
     """It divides by `count`."""
@@ -191,6 +192,11 @@ def stats(a: Any, *, by: Any = None, device: str | None = None) -> Stats:
     site, call = whole("stats", arrays, device)
     rows = _native.stats(call)
     total = {"f": np.float64, "i": np.int64}.get(dtype.kind, np.uint64)
+    if dtype.kind != "f":
+        limits, nth = np.iinfo(np.int64 if dtype.kind == "i" else np.uint64), _FIELDS.index("sum")
+        total = (
+            total if all(limits.min <= row[nth] <= limits.max for _, row in rows) else np.float64
+        )
     types = [np.int64] * 2 + [dtype] * 2 + [np.int64] * 2 + [total] + [np.float64] * 3
     columns = {}
     for nth, (name, own) in enumerate(zip(_FIELDS, types, strict=True)):

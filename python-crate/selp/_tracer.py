@@ -17,6 +17,7 @@ from ._ufuncs import call, lacking
 _METHODS = (
     "sum mean var std min max argmin argmax any all cumsum astype copy clip round squeeze swapaxes"
 )
+_IN_PLACE = "add sub mul truediv floordiv mod pow lshift rshift and xor or"
 _REDUCERS = {
     np.add: "sum",
     np.maximum: "max",
@@ -149,3 +150,13 @@ class Tracer(NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype} array of the shape {self.shape}>"
+
+
+def _only_for_arrays(name: str) -> Any:
+    """NumPy's scalars never change, so `m += 1` on one is `m = m + 1`."""
+    in_place = getattr(NDArrayOperatorsMixin, name)
+    return lambda self, other: in_place(self, other) if self.shape else NotImplemented
+
+
+for _name in _IN_PLACE.split():
+    setattr(Tracer, f"__i{_name}__", _only_for_arrays(f"__i{_name}__"))

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use pyo3::prelude::*;
-use selp::embedding::check_interrupt;
+use selp::embedding::{cast, check_interrupt};
 use selp::histogram::{Bins, Histograms, Samples};
 use selp::nbody::Gravity;
 use selp::pairs::Pairs;
@@ -68,19 +68,26 @@ pub fn finite_range(py: Python<'_>, mut call: Call) -> Outcome<Option<(Number, N
 #[pyfunction]
 pub fn histogram(py: Python<'_>, mut call: Call, edges: Vec<Number>) -> Outcome<Vec<u8>> {
     call.run(py, 1, |values| {
-        let (given, dtype) =
-            (Bins::with_edges(edges.iter().map(|edge| edge.0))?, values[0].dtype());
+        let given = Bins::with_edges(edges.iter().map(|edge| edge.0))?;
+        // `Bins` would round the edges to `f32`, where NumPy widens the samples.
+        let samples = match values[0].dtype() {
+            DType::F32 if !given.edges(DType::F32).eq(given.edges(DType::F64)) => {
+                cast(&values[0], DType::F64)?
+            }
+            _ => values[0].clone(),
+        };
+        let dtype = samples.dtype();
         // Even bins are faster, but NumPy may round their edges otherwise.
         let even = Bins::even(given.count(), edges[0].0..=edges[given.count()].0).ok();
         let bins = even.filter(|even| even.edges(dtype).eq(given.edges(dtype))).unwrap_or(given);
         Ok(match values {
-            [samples, weights] => Samples::new(samples)
+            [_, weights] => Samples::new(&samples)
                 .weigh(weights, &bins)?
                 .bins
                 .iter()
                 .flat_map(|sum| sum.to_ne_bytes())
                 .collect(),
-            _ => bytes_of(&values[0].histogram(&bins)?.to_array::<u64>(0)?)?,
+            _ => bytes_of(&samples.histogram(&bins)?.to_array::<u64>(0)?)?,
         })
     })
 }

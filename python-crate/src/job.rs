@@ -19,14 +19,16 @@ pub struct Job {
     nodata: Vec<(usize, Number)>,
     /// What nodata becomes in a result.
     pub fill_value: Option<Number>,
+    /// Those of the results, unless each has its own.
+    pub dtypes: Vec<String>,
 }
 
 impl FromPyObject<'_, '_> for Job {
     type Error = PyErr;
 
     fn extract(job: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (formula, scalars, masked, nodata, fill_value) = job.extract()?;
-        Ok(Self { formula, scalars, masked, nodata, fill_value })
+        let (formula, scalars, masked, nodata, fill_value, dtypes) = job.extract()?;
+        Ok(Self { formula, scalars, masked, nodata, fill_value, dtypes })
     }
 }
 

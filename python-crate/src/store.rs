@@ -9,7 +9,7 @@ use crate::formula::Output;
 use crate::job::{Job, stand_in};
 use crate::tensor::{Tensor, stored_type};
 use crate::threads::run;
-use crate::values::{Outcome, name_of};
+use crate::values::{Outcome, dtype_named, name_of};
 
 /// The stores of one shape, which share a kernel.
 #[derive(Default)]
@@ -57,11 +57,13 @@ pub fn write(
     allocate: &Bound<'_, PyAny>,
 ) -> Outcome<Vec<String>> {
     let (py, mut groups, mut warnings) = (allocate.py(), Vec::<Group>::new(), Vec::new());
+    let mut selected = Vec::new();
     let mut elements = inputs.iter().map(Tensor::len).max().unwrap_or(0);
     for (nth, output) in outputs.into_iter().enumerate() {
         let (shape, dtype) = (output.values.shape()?, output.values.dtype());
         elements = elements.max(shape.iter().product());
         if let Some(kept) = &output.kept {
+            let dtype = job.dtypes.get(nth).map_or(Ok(dtype), |name| dtype_named(name))?;
             let (values, losses) = encoded(job, &output, dtype)?;
             let selection = values.into_iter().fold(Selection::new(kept), Selection::keep);
             let arrays = run(py, device, elements, || {
@@ -72,10 +74,10 @@ pub fn write(
                 warnings.extend(told(&losses, &counts));
                 Ok(selection.run()?)
             })?;
-            arrays
-                .iter()
-                .enumerate()
-                .try_for_each(|(own, array)| deliver(device, array, allocate, nth, own > 0))?;
+            for (own, array) in arrays.into_iter().enumerate() {
+                let target = Tensor::allocate(allocate, nth, array.shape(), array.dtype(), own > 0);
+                selected.push((target?, array));
+            }
             continue;
         }
         let mut targets = vec![Tensor::allocate(allocate, nth, shape, dtype, false)?];
@@ -108,6 +110,8 @@ pub fn write(
             };
             warnings.extend(told(&group.losses, &counts));
         }
+        // Last, as a target may be an input of the other outputs.
+        selected.iter().try_for_each(|(target, array)| target.fill(device, array))?;
         Ok(warnings)
     })
 }

@@ -100,3 +100,13 @@ def test_arrow_strings():
     strings = selp.to_text(np.ma.array([10, 2, -3], mask=[0, 1, 0]), arrow=True)
     strings.validate(full=True)
     assert strings.to_pylist() == ["10", None, "-3"]
+
+
+def test_given_edges_are_not_rounded_to_the_samples_type():
+    a, edges = np.array([0.7, 0.9], "f4"), [0, 0.7, 0.9, 1]
+    assert_array_equal(selp.histogram(a, edges)[0], np.histogram(a, edges)[0])
+
+
+def test_a_sum_beyond_64_bits_leaves_the_other_statistics():
+    found = selp.stats(np.full(6, 17 * 10**17))
+    assert (found.min, found.sum) == (17 * 10**17, 102e17)

@@ -194,3 +194,26 @@ def test_the_public_names_are_those_that_are_listed():
 
     listed = (Path(__file__).parents[2] / "api/python.txt").read_text().splitlines()
     assert [line(name) for name in selp.__all__ if name != "__version__"] == listed
+
+
+def test_a_selection_takes_its_type_and_fill_value():
+    x = np.array([300.0, np.nan, 5.0])
+    with pytest.warns(RuntimeWarning, match="saturated"):
+        found = selp.evaluate("compress(x, x != 5)", x=x, dtype="uint8", fill_value=7)
+    assert found.tolist() == [255, 7]
+    bytes_ = np.array([1, 0, 3], "u1")
+    found = selp.evaluate("compress(x, col() < 9)", x=bytes_, nodata={"x": 0}, dtype="float32")
+    assert_array_equal(found, [1, np.nan, 3])
+
+
+def test_a_selection_overwrites_an_input_only_after_all_have_read_it():
+    x, doubled = np.array([1.0, 2, 3]), np.zeros(3)
+    selp.evaluate(
+        "p = compress(x + 10, x > 0); q = x * 2", x=x, outputs=["p", "q"], out=(x, doubled)
+    )
+    assert (x.tolist(), doubled.tolist()) == ([11, 12, 13], [2, 4, 6])
+
+
+def test_a_table_may_have_strides():
+    found = selp.evaluate("lookup(t, i)", i=np.array([2, 1]), tables={"t": np.arange(6.0)[::2]})
+    assert found.tolist() == [4, 2]

@@ -274,3 +274,25 @@ def add_in_place(x):
 def test_what_cannot_be_traced_is_named_with_its_cure(function, words):
     with pytest.raises(TypeError, match=words):
         selp.fuse(function)(np.arange(3.0))
+
+
+def test_a_single_value_is_never_changed_in_place():
+    def bounds(x):
+        mean = low = x.mean()
+        low -= x.std()
+        half = (x > 0).sum()
+        half /= 2
+        return low, mean, half
+
+    x = np.array([1.0, 3.0])
+    assert selp.fuse(bounds)(x) == bounds(x)
+
+
+def test_nan_to_num_mends_each_part_of_a_complex_number():
+    z = np.array([complex(np.nan, 1), complex(np.inf, 2), complex(3, -np.inf)])
+    assert selp.fuse(lambda z: np.nan_to_num(z))(z).tolist() == np.nan_to_num(z).tolist()
+
+
+def test_a_mean_takes_no_ddof():
+    with pytest.raises(TypeError, match="ddof"):
+        selp.fuse(lambda x: x.mean(ddof=1))(np.array([1.0, 5.0]))

@@ -66,3 +66,8 @@ def test_chunks_stay_lazy(cube):
     found = selp.evaluate("a - mean(a, axis=0)", a=cube.chunk(x=2))
     assert found.chunks
     xr.testing.assert_identical(found.compute(), selp.evaluate("a - mean(a, axis=0)", a=cube))
+
+
+def test_pairs_skip_a_fill_value():
+    m = xr.DataArray([1.0, -9999.0, 3.0], attrs={"_FillValue": -9999.0})
+    assert selp.pairs("m_j + 0 * i", m=m).tolist() == [4, 4, 4]
