@@ -2,7 +2,9 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <fstream>
 #include <selp.hpp>
 #include <thread>
 
@@ -99,6 +101,24 @@ static void host_memory_is_refused() {
     gpu.synchronize();
 }
 
+// The first calls fill the caches. A leak of 100 bytes a call would pass what the process may gain.
+static void memory_is_flat_over_many_calls(cudaStream_t stream) {
+    const device_array<float> x(1000), sums(1000);
+    const auto gpu = selp::device::gpu(0, stream);
+    const auto taken_after = [&](int calls) {
+        for (int nth = 0; nth < calls; ++nth) {
+            gpu.eval(selp::program("x + mean(x)")({{"x", x.data, x.size}}), {sums.data, sums.size});
+            EXPECT(gpu.stats({sums.data, sums.size}).mean == 0);
+        }
+        std::size_t free, total, pages, resident;
+        check(cudaMemGetInfo(&free, &total));
+        std::ifstream("/proc/self/statm") >> pages >> resident;
+        return std::pair{resident * sysconf(_SC_PAGESIZE), total - free};
+    };
+    const auto before = taken_after(2000), after = taken_after(20000);
+    EXPECT(after.first < before.first + 2000000 && after.second <= before.second);
+}
+
 int main() {
     cudaStream_t stream;
     check(cudaStreamCreate(&stream));
@@ -107,4 +127,5 @@ int main() {
     text_and_gravity_stay_on_the_device(stream);
     a_rule_over_pairs_stays_on_the_device(stream);
     host_memory_is_refused();
+    memory_is_flat_over_many_calls(stream);
 }

@@ -103,3 +103,14 @@ def test_other_functions_take_host_arrays_to_the_gpu(gpu, rng):
         selp.pairs("x_i * x_j", x=x, reduce="max"),
     )
     assert selp.fuse(np.exp, device="gpu")(x).tolist() == selp.fuse(np.exp)(x).tolist()
+
+
+def test_the_gpus_memory_is_flat_over_many_calls(cupy):
+    def free_after(calls):
+        for nth in range(calls):
+            selp.evaluate("x * k + mean(x)", x=x, k=nth + 0.5)
+        cupy.cuda.runtime.deviceSynchronize()
+        return cupy.cuda.runtime.memGetInfo()[0]
+
+    x = cupy.ones(1 << 14)
+    assert free_after(500) <= free_after(20_000)

@@ -77,13 +77,13 @@ def test_a_child_of_a_fork_has_the_cpu_and_no_gpu():
     assert os.waitpid(child, 0)[1] == 0
 
 
-def test_memory_is_flat_over_many_calls():
+def test_memory_is_flat_over_many_calls(library):
     def resident_after(calls):
         for nth in range(calls):
             selp.evaluate("x * k + mean(x)", x=x, k=nth)
         with open("/proc/self/statm") as file:
             return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
-    x = np.ones(300)
+    x = library.put(np.ones(300))
     before = resident_after(500)
     assert resident_after(5000) - before < 1 << 20

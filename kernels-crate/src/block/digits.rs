@@ -3,7 +3,6 @@
 use super::histogram::counters::spread;
 use crate::device::words::quotient;
 use crate::device::{Shared, ballot, block_size, lane_index};
-use crate::scalar::select;
 use crate::scalar::sums::{Digits, Merge, Words};
 
 /// A block that takes no more elements than this cannot wrap a digit.
@@ -53,14 +52,17 @@ impl SharedRecords {
     /// The records from the `nth` on. The methods for one record are about the first.
     #[inline(always)]
     pub fn nth(self, nth: u32) -> Self {
-        Self { start: self.start.offset(nth * select(self.merge == Merge::Add, 1, 2)), ..self }
+        Self {
+            start: self.start.offset(nth * if self.merge == Merge::Add { 1 } else { 2 }),
+            ..self
+        }
     }
 
     /// Words that are added have their halves apart, so that 32 records fill the 32 banks.
     #[inline(always)]
     fn halves(&self, word: u32) -> [Shared<u32>; 2] {
         let low = self.start.offset(2 * word * self.count);
-        [low, low.offset(select(self.merge == Merge::Add, self.count, 1))]
+        [low, low.offset(if self.merge == Merge::Add { self.count } else { 1 })]
     }
 
     /// # Safety

@@ -70,7 +70,7 @@ impl Rows {
                 // would have a copy of the formula for each.
                 let mut lane = opaque(0);
                 while lane < N as u32 {
-                    let last = formula.one(first + u64::from(lane.min(to - 1)));
+                    let last = formula.one((first + u64::from(lane)).min(len - 1));
                     values = unrolled(|nth| if nth + 1 < N { values[nth + 1] } else { last });
                     lane = opaque(lane + 1);
                 }

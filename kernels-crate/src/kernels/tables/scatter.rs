@@ -115,8 +115,9 @@ pub unsafe fn scatter<const PARTS: usize, const IS_WHOLE: bool>(
                         |part, top, amounts| {
                             let run = &mut runs[part];
                             if top != run.0 {
-                                flush(part, core::mem::replace(run, (top, [0; 3])));
+                                flush(part, (run.0, core::mem::take(&mut run.1)));
                             }
+                            run.0 = top;
                             unroll::<3>(|nth| {
                                 run.1[nth] =
                                     merge.of(run.1[nth] as u64, amounts[nth] as u64) as i64;

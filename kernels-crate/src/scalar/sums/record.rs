@@ -32,7 +32,8 @@ pub enum Merge {
 impl Merge {
     #[inline(always)]
     pub fn of(self, a: u64, b: u64) -> u64 {
-        select(self == Self::Add, a.wrapping_add(b), a.max(b))
+        // Most callers know `self` at compile time, which rust-cuda does not see through `select`.
+        if self == Self::Add { a.wrapping_add(b) } else { a.max(b) }
     }
 }
 
