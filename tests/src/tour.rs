@@ -132,7 +132,7 @@ pub fn extremes(device: &Device, found: &mut Found) -> Result<()> {
 
 /// Statistics of reals and of integers.
 pub fn moments(device: &Device, found: &mut Found) -> Result<()> {
-    short_and_long!(device, found, f32 f64 i16 i32 i64, |x| {
+    short_and_long!(device, found, f32 f64 u8 i16 i32 i64, |x| {
         let stats = x.stats()?;
         (stats.count(), stats.mean(), stats.std(), stats.argmax())
     });

@@ -241,9 +241,11 @@ impl<const N: usize> Leading<N> {
             (self.bits_from(2 * exponent), self.bits_from(2 * exponent + 64));
         let square = u128::from(high) << 64 | u128::from(low);
         // One step of Newton's from just below ends at the root, or a little above it.
-        let below = ((sqrt(high as f64) * BASE) as u64).saturating_sub(1 << 13);
+        let below = cast::<f64, u64>(sqrt(high as f64) * BASE).saturating_sub(1 << 13);
         let lacking = ((square - product(below, below)) >> DIGIT_BITS) as u64 as f64 * BASE;
-        let mut root = below.saturating_add((lacking / (2.0 * below as f64)) as u64 + 1);
+        // For a square of 0 this is NaN, which rust-cuda's `as` would not make 0.
+        let step: u64 = cast(lacking / (2.0 * below as f64));
+        let mut root = below.saturating_add(step + 1);
         while product(root, root) > square {
             root -= 1;
         }
