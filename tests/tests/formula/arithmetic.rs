@@ -128,3 +128,36 @@ fn bits_go_there_and_back() -> Result<()> {
     }
     Ok(())
 }
+
+/// The CPU runs each such pair in one loop, once an array is long.
+#[test]
+fn two_operations_in_a_row_round_twice() -> Result<()> {
+    fn check<T: Sample + selp::Real>() -> Result<()> {
+        let apply = |sign, a: T, b: T| match sign {
+            '+' => a + b,
+            '-' => a - b,
+            _ => a * b,
+        };
+        let [a, b, c] = [1, 2, 3].map(|seed| samples::<T>(5001, seed));
+        let cpu = Device::cpu();
+        let arrays = [cpu.upload(&a)?, cpu.upload(&b)?, cpu.upload(&c)?];
+        let inputs = ["a", "b", "c"].into_iter().zip(&arrays);
+        let bindings = inputs.fold(Bindings::new(), |all, (name, own)| all.input(name, own));
+        for (first, second) in "+-*".chars().flat_map(|own| "+-*".chars().map(move |it| (own, it)))
+        {
+            let inner = |at: usize| apply(first, a[at], b[at]);
+            let left = (0..a.len()).map(|at| apply(second, inner(at), c[at]));
+            let right = (0..a.len()).map(|at| apply(second, c[at], inner(at)));
+            for (text, expected) in [
+                (format!("(a {first} b) {second} c"), Vec::from_iter(left)),
+                (format!("c {second} (a {first} b)"), Vec::from_iter(right)),
+            ] {
+                let formula = Program::parse(&text)?.bind(&bindings)?.last().expr();
+                let found = formula.into_typed::<T>()?.eval()?.download()?;
+                assert_same(&found, &expected, text);
+            }
+        }
+        Ok(())
+    }
+    check::<f32>().and(check::<f64>())
+}
