@@ -7,8 +7,6 @@ use super::spellings::KEYWORDS;
 /// Of parentheses, calls, signs, powers and middle arms of `?:`.
 const MOST_NESTING: usize = 100;
 const MOST_TOKENS: usize = 20_000;
-
-/// Only before a `=` in a call are these not ordinary names.
 const MOST_NESTED_LOOPS: usize = 8;
 
 const COMPARISONS: &[&str] = &["<", "<=", ">", ">=", "==", "!="];

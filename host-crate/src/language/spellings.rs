@@ -59,7 +59,8 @@ const REDUCERS: [(&str, Reducer); 13] = [
     ("any", Reducer::Any),
     ("all", Reducer::All),
 ];
-/// The named arguments that a reducer takes, which are all that any function does.
+/// The named arguments that a reducer takes, which are all that any function does. Only before a `=`
+/// in a call are these not ordinary names.
 pub(super) const KEYWORDS: &[&str] = &["where", "axis", "keepdims", "by", "window", "edge"];
 
 /// The reducers that are not also functions of two elements, with their numbers of arguments.

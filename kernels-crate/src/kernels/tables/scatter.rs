@@ -83,6 +83,7 @@ pub unsafe fn scatter<const PARTS: usize, const IS_WHOLE: bool>(
     let own = shared.nth(lane_index() & (copies - 1));
     // SAFETY: the caller's contract. Barriers part clearing, adding and reading.
     unsafe {
+        // What these closures borrowed, rust-cuda would keep in local memory.
         let flush = move |part: usize, (top, amounts): (u32, [i64; 3])| {
             unroll::<3>(
                 #[inline(always)]
@@ -117,6 +118,7 @@ pub unsafe fn scatter<const PARTS: usize, const IS_WHOLE: bool>(
                             if top != run.0 {
                                 flush(part, (run.0, core::mem::take(&mut run.1)));
                             }
+                            // Inside the `if`, this makes rust-cuda keep a copy for each lane.
                             run.0 = top;
                             unroll::<3>(|nth| {
                                 run.1[nth] =
