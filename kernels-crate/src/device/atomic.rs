@@ -12,6 +12,7 @@ mod sealed {
     pub trait Atomic {
         unsafe fn add(address: *mut Self, amount: Self);
         unsafe fn fetch_add(address: *mut Self, amount: Self) -> Self;
+        unsafe fn raise(address: *mut Self, value: Self);
         unsafe fn load(address: *const Self) -> Self;
         unsafe fn store(address: *mut Self, value: Self);
         #[cfg(target_arch = "nvptx64")]
@@ -24,7 +25,7 @@ macro_rules! counter {
         impl Counter for $type {}
 
         // `cuda_std`'s atomics take generic addresses, for which `ptxas` makes neither a reduction
-        // nor a shared-memory atomic. So those two are inline PTX under both generators.
+        // nor a shared-memory atomic. So those are inline PTX under both generators.
         #[cfg(target_arch = "nvptx64")]
         #[allow(unsafe_op_in_unsafe_fn, reason = "each body is the one operation of its contract")]
         impl sealed::Atomic for $type {
@@ -36,6 +37,11 @@ macro_rules! counter {
             #[inline(always)]
             unsafe fn fetch_add(address: *mut Self, amount: Self) -> Self {
                 super::generator::$gpu::fetch_add(address, amount)
+            }
+            #[inline(always)]
+            unsafe fn raise(address: *mut Self, value: Self) {
+                asm!(concat!("red.global.max.", stringify!($type), " [{}], {};"),
+                    in(reg64) address as u64, in($class) value, options(nostack));
             }
             #[inline(always)]
             unsafe fn load(address: *const Self) -> Self {
@@ -62,6 +68,9 @@ macro_rules! counter {
             }
             unsafe fn fetch_add(address: *mut Self, amount: Self) -> Self {
                 atomic::$atomic::from_ptr(address).fetch_add(amount, Ordering::Relaxed)
+            }
+            unsafe fn raise(address: *mut Self, value: Self) {
+                atomic::$atomic::from_ptr(address).fetch_max(value, Ordering::Relaxed);
             }
             unsafe fn load(address: *const Self) -> Self {
                 atomic::$atomic::from_ptr(address.cast_mut()).load(Ordering::Relaxed)
@@ -116,14 +125,9 @@ pub(crate) unsafe fn atomic_increment_if(address: *mut u64, condition: bool) {
 /// # Safety
 /// As for [`atomic_add`].
 #[inline(always)]
-pub(crate) unsafe fn atomic_max(address: *mut u64, value: u64) {
+pub(crate) unsafe fn atomic_max<T: Counter>(address: *mut T, value: T) {
     // SAFETY: the caller's contract.
-    unsafe {
-        #[cfg(target_arch = "nvptx64")]
-        asm!("red.global.max.u64 [{}], {};", in(reg64) address as u64, in(reg64) value, options(nostack));
-        #[cfg(not(target_arch = "nvptx64"))]
-        atomic::AtomicU64::from_ptr(address).fetch_max(value, Ordering::Relaxed);
-    }
+    unsafe { T::raise(address, value) }
 }
 
 /// Reads a value that another block may be writing.

@@ -29,20 +29,3 @@ instructions! {
         guarded_rsqrt!(f64, x, x.to_bits() >> 32 == 0)
     }
 }
-
-/// Raises a word of global memory to at least `value`, atomically.
-///
-/// # Safety
-/// As for [`atomic_add`](super::atomic_add).
-#[inline(always)]
-pub(crate) unsafe fn atomic_max(address: *mut u32, value: u32) {
-    // SAFETY: the caller's contract.
-    unsafe {
-        #[cfg(target_arch = "nvptx64")]
-        core::arch::asm!("red.global.max.u32 [{}], {};",
-            in(reg64) address as u64, in(reg32) value, options(nostack));
-        #[cfg(not(target_arch = "nvptx64"))]
-        core::sync::atomic::AtomicU32::from_ptr(address)
-            .fetch_max(value, core::sync::atomic::Ordering::Relaxed);
-    }
-}

@@ -48,7 +48,10 @@ pub use threads::{block_index, block_size, grid_size, sync_block, thread_index};
 pub use unroll::{unroll, unrolled};
 #[cfg(all(feature = "entry-points", target_arch = "nvptx64"))]
 pub(crate) use warp::all_running;
-pub use warp::{WARP, ballot, lane_index, match_any, shuffle, shuffle_up, shuffle_xor, sync_warp};
+pub use warp::{ballot, lane_index, match_any, shuffle, shuffle_up, shuffle_xor, sync_warp};
+
+/// The number of threads in a warp.
+pub const WARP: u32 = 32;
 
 /// Defines pure functions that are given PTX on a GPU and a Rust expression elsewhere.
 /// In the PTX, `{0}` is the result and the operands follow it.

@@ -5,10 +5,7 @@ use super::emulator::exchange;
 #[cfg(target_arch = "nvptx64")]
 use super::generator;
 use super::memory::{from_words, to_words};
-use super::{thread_index, unrolled};
-
-/// The number of threads in a warp.
-pub const WARP: u32 = 32;
+use super::{WARP, thread_index, unrolled};
 
 /// The thread's index in its warp.
 #[inline(always)]

@@ -8,10 +8,9 @@ pub use problem::Problem;
 pub use schedule::{Pairing, Schedule, Task};
 
 use crate::block::pairs::{RUN, Sums, sum_pairs};
-use crate::device::gravity::atomic_max;
 use crate::device::{
-    Cache, Shared, WARP, block_index, block_size, grid_size, lane_index, load, shuffle_xor, store,
-    thread_index, unroll, unrolled,
+    Cache, Shared, WARP, atomic_max, block_index, block_size, grid_size, lane_index, load,
+    shuffle_xor, store, thread_index, unroll, unrolled,
 };
 use crate::scalar::Real;
 use crate::scalar::gravity::Law;
