@@ -6,7 +6,16 @@ use selp::Device;
 
 use crate::pointers::{create, destroy, reference};
 use crate::status::{Outcome, refuse, selp_status, status_of};
-use crate::tensor::{CPU, CUDA, DLDevice};
+
+pub(crate) const CPU: i32 = 1;
+pub(crate) const CUDA: i32 = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub struct DLDevice {
+    pub device_type: i32,
+    pub device_id: i32,
+}
 
 /// The CPU, or a GPU with one of your streams. Any threads may use it at once.
 #[derive(Clone)]

@@ -6,23 +6,14 @@ use selp::DType;
 use selp::interop::Borrowed;
 use smallvec::SmallVec;
 
-use crate::device::selp_device;
+use crate::device::{CPU, CUDA, DLDevice, selp_device};
 use crate::pointers::{list, optional, reference};
 use crate::status::{Outcome, about, refuse};
 
-pub(crate) const CPU: i32 = 1;
-pub(crate) const CUDA: i32 = 2;
 const CUDA_HOST: i32 = 3;
 const CUDA_MANAGED: i32 = 13;
 /// As in NumPy.
 const MOST_AXES: i32 = 64;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
-pub struct DLDevice {
-    pub device_type: i32,
-    pub device_id: i32,
-}
 
 #[repr(C)]
 pub struct DLDataType {

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use roxmltree::{Document, Node};
 
+use super::georeference::six_numbers;
 use super::mask::Mask;
-use super::sidecars::six_numbers;
 use super::{Description, Number, nodata};
 
 pub fn read(path: &Path, text: &str, description: &mut Description) -> Result<()> {

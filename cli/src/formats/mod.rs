@@ -7,6 +7,7 @@ mod auxiliary;
 mod foreign;
 mod georeference;
 mod mask;
+mod mask_bands;
 mod meaning;
 pub mod nodata;
 mod npy;

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::georeference::{Georeference, Transform};
+use super::georeference::{Georeference, six_numbers};
 use super::mask::Mask;
 use super::{Description, Format, auxiliary, ending};
 use crate::limits;
@@ -91,16 +91,6 @@ fn read_text(path: &Path) -> Result<String> {
     let length = path.metadata()?.len();
     ensure!(length <= limits::METADATA_BYTES as u64, "it is too large, at {length} bytes");
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
-}
-
-/// The first six words as numbers, which may have decimal commas.
-pub fn six_numbers<'a>(words: impl Iterator<Item = &'a str>) -> Result<Transform> {
-    let number = |word: &str| word.trim().replace(',', ".").parse().ok();
-    let numbers: Vec<f64> = words.take(6).map_while(number).collect();
-    let transform = Transform::try_from(numbers).ok();
-    transform
-        .filter(|all| all.iter().all(|x| x.is_finite()))
-        .context("a transform needs six numbers")
 }
 
 /// A remark may follow each number, and more lines may follow the sixth.

@@ -2,7 +2,7 @@
 
 use cust::sys::CUdevice_attribute as Attribute;
 
-use super::{code, driver, ptx};
+use super::{driver, errors, ptx};
 use crate::error::fail;
 use crate::{Error, ErrorKind, Result};
 
@@ -15,7 +15,7 @@ pub(super) fn from_cust(error: cust::error::CudaError) -> Error {
 }
 
 fn cards() -> Result<Vec<cust::device::Device>> {
-    code::expect_unforked(ErrorKind::NoDevice, "use a GPU")?;
+    errors::expect_unforked(ErrorKind::NoDevice, "use a GPU")?;
     // SAFETY: this may be called at any time, and again.
     unsafe { driver::cuInit(0) }.check("use a GPU")?;
     cust::device::Device::devices().and_then(Iterator::collect).map_err(from_cust)

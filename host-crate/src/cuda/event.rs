@@ -53,6 +53,20 @@ impl Event {
     }
 }
 
+impl Queue {
+    pub fn time<R>(self: &Arc<Self>, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
+        let stream = self.bind_outside_capture("waits for the GPU's clock")?;
+        let (start, end) = (Event::new(self)?, Event::new(self)?);
+        // SAFETY: the stream is alive, and in the events' context.
+        let mark = |event: &Event| unsafe { event.record(stream) };
+        mark(&start)?;
+        let result = work();
+        mark(&end)?;
+        end.wait()?;
+        Ok((result, end.time_since(&start)?))
+    }
+}
+
 impl Drop for Event {
     fn drop(&mut self) {
         if let Some(_visit) = self.queue.visit() {

@@ -13,24 +13,6 @@ use super::queue::Queue;
 use crate::Result;
 use crate::error::fail;
 
-/// An embedded module, named after its one kernel.
-#[derive(Clone, Copy)]
-pub(crate) struct Ptx {
-    pub name: &'static str,
-    pub text: &'static str,
-}
-
-/// The embedded [`Ptx`] of this name.
-macro_rules! ptx {
-    ($name:expr) => {
-        $crate::cuda::Ptx {
-            name: $name,
-            text: include_str!(concat!(env!("SELP_PTX_FOLDER"), "/", $name, ".ptx")),
-        }
-    };
-}
-pub(crate) use ptx;
-
 /// The shape of a launch.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Launch {

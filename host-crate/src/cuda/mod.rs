@@ -3,16 +3,20 @@
 #[macro_use]
 mod loader;
 
+mod assembler;
 mod cache;
 mod card;
 mod code;
 mod context;
 mod driver;
+mod embedded;
+mod errors;
 mod event;
 mod kernel;
 mod memory;
 mod module;
 mod pinned;
+mod pool;
 mod queue;
 mod shared;
 mod transfers;
@@ -22,8 +26,9 @@ use std::sync::{Arc, Mutex, Weak};
 
 pub(crate) use card::gpu_names;
 pub(crate) use context::SavedContext;
+pub(crate) use embedded::{Ptx, ptx};
 pub(crate) use event::Event;
-pub(crate) use kernel::{Kernel, Launch, Parameter, Ptx, ptx};
+pub(crate) use kernel::{Kernel, Launch, Parameter};
 pub(crate) use memory::Allocation;
 pub(crate) use pinned::{Pinned, RESULT_BUFFER_BYTES};
 pub(crate) use queue::Queue;
@@ -45,7 +50,7 @@ impl Gpu {
     /// All handles to one card share a stream, so that their arrays can meet.
     pub fn open(index: usize) -> Result<Arc<Self>> {
         static OPEN: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
-        code::expect_unforked(ErrorKind::NoDevice, "use a GPU")?;
+        errors::expect_unforked(ErrorKind::NoDevice, "use a GPU")?;
         let mut open = lock(&OPEN);
         if let Some(gpu) = open.iter().filter_map(Weak::upgrade).find(|gpu| gpu.index == index) {
             return Ok(gpu);
@@ -87,7 +92,7 @@ impl Gpu {
         variant: impl Hash,
         text: impl FnOnce() -> Result<String>,
     ) -> Result<Arc<Kernel>> {
-        code::expect_unforked(ErrorKind::DeviceLost, "use the GPU")?;
+        errors::expect_unforked(ErrorKind::DeviceLost, "use the GPU")?;
         let (queue, key) = (&self.queue, cache::Key::of((name, variant)));
         let load = || module::Module::load(queue, name, &text()?);
         self.kernels.get(&key, || Ok(Kernel::new(queue, queue.shared.modules.get(&key, load)?)))

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags};
 
@@ -11,9 +10,9 @@ use super::card::Limits;
 use super::code::Code;
 use super::context::{Context, Visit};
 use super::shared::Shared;
-use super::{Event, driver, loader};
+use super::{driver, loader};
 use crate::error::fail;
-use crate::{Activity, Result, lock};
+use crate::{Activity, ErrorKind, Result, lock};
 
 pub(crate) struct Queue {
     pub limits: Limits,
@@ -152,16 +151,43 @@ impl Queue {
         self.synchronize()
     }
 
-    pub fn time<R>(self: &Arc<Self>, work: impl FnOnce() -> R) -> Result<(R, Duration)> {
-        self.bind_outside_capture("waits for the GPU's clock")?;
-        let (start, end) = (Event::new(self)?, Event::new(self)?);
-        // SAFETY: the stream is alive, and in the events' context.
-        let mark = |event: &Event| unsafe { event.record(self.stream) };
-        mark(&start)?;
-        let result = work();
-        mark(&end)?;
-        end.wait()?;
-        Ok((result, end.time_since(&start)?))
+    /// Runs `attempt`, and again with the pool emptied if device memory ran out. What was freed may
+    /// still be queued, or be kept by the pool in pieces that are too small.
+    pub(super) fn with_room<R>(&self, attempt: impl Fn() -> Result<R>) -> Result<R> {
+        match (attempt(), &self.shared.pool) {
+            (Err(error), Some(pool)) if error.kind() == ErrorKind::OutOfMemory => {
+                self.synchronize()?;
+                // SAFETY: the pool is alive.
+                unsafe { driver::cuMemPoolTrimTo(pool.raw, 0) }.check("free GPU memory")?;
+                attempt()
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Frees what was dropped during a capture, which has ended.
+    pub(super) fn free_dropped_arrays(&self) {
+        let addresses = std::mem::take(&mut *lock(&self.unfreed));
+        // SAFETY: each was an allocation of this queue, whose owner is gone.
+        addresses.into_iter().for_each(|address| unsafe { self.free(address) });
+    }
+
+    /// A fault here is an earlier one, which the next call reports.
+    ///
+    /// # Safety
+    /// `address` is an allocation of this queue, and all work that uses it is in the stream.
+    pub(super) unsafe fn free(&self, address: u64) {
+        let Ok(stream) = self.bind() else { return };
+        // SAFETY: the memory is freed in the stream's order, or after waiting for the stream.
+        let _ = unsafe {
+            match self.shared.pool {
+                Some(_) => driver::cuMemFreeAsync(address, stream),
+                None => {
+                    let _ = self.synchronize();
+                    driver::cuMemFree_v2(address)
+                }
+            }
+        };
     }
 }
 

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::cache::Cache;
 use super::card::Limits;
 use super::context::Context;
-use super::memory::Pool;
 use super::module::Module;
+use super::pool::Pool;
 use crate::{Result, lock};
 
 pub(super) struct Shared {

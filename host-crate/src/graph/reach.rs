@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::domain::Shape;
 use super::node::{Node, Source};
 use super::pick::{Edge, Pick};
-use super::stage::{Over, Stage, Work};
+use super::shape::Shape;
+use super::work::{Over, Stage, Work};
 
 /// Which positions of an axis one element of a formula may read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use super::domain::Shape;
 use super::pick::Pick;
+use super::shape::Shape;
 use crate::Result;
 use crate::array::{Strided, Strides, range_of_axis};
 use crate::error::fail;

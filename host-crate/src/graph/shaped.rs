@@ -2,13 +2,13 @@
 
 use selp_kernels::kernels::position::Divisor;
 
-use super::domain::{Shape, broadcast, checked_shape};
 use super::node::Node;
 use super::operations::table;
 use super::pick::{Edge, Pick};
 use super::remap::{Remap, axis_of};
-use super::stage::Work;
+use super::shape::{Shape, broadcast, checked_shape};
 use super::term::{Term, all};
+use super::work::Work;
 use crate::error::fail;
 use crate::value::Raw;
 use crate::{DType, Result};

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::planner::{Overlap, Planner};
+use super::planner::{Looping, Overlap, Planner};
 use super::space::{Access, Axes, Axis, simplify};
 use super::steps::{Action, Part, Plan};
 use crate::array::Strided;
@@ -37,16 +37,6 @@ struct Request<'graph> {
     /// An axis that each element takes whole.
     unrolled: Option<usize>,
     looping: Option<Looping<'graph>>,
-}
-
-/// A loop in a kernel, whose stand-ins the job then stores.
-#[derive(Clone, Copy)]
-pub(crate) struct Looping<'graph> {
-    /// The stand-ins, their first values, and their next.
-    pub values: [&'graph [Node]; 3],
-    /// As for [`Action::Repeat`].
-    pub count: &'graph Node,
-    pub is_done: &'graph Node,
 }
 
 impl Job {

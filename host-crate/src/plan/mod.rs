@@ -8,8 +8,8 @@ mod short;
 mod space;
 mod steps;
 
-pub(crate) use job::{Job, Looping};
-pub(crate) use planner::Overlap;
+pub(crate) use job::Job;
+pub(crate) use planner::{Looping, Overlap};
 #[cfg(feature = "cuda")]
 pub(crate) use short::Short;
 pub(crate) use space::Access;

@@ -8,6 +8,7 @@ mod wkt;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use tiff_core::{Tag, TagValue};
 
 pub use self::crs::Agreement;
@@ -25,6 +26,16 @@ pub const TOLERANCE: f64 = 1e-3;
 /// From a pixel's corner to the ground, in GDAL's order:
 /// `x = t[0] + t[1]·column + t[2]·row` and `y = t[3] + t[4]·column + t[5]·row`.
 pub type Transform = [f64; 6];
+
+/// The first six words as numbers, which may have decimal commas.
+pub fn six_numbers<'a>(words: impl Iterator<Item = &'a str>) -> Result<Transform> {
+    let number = |word: &str| word.trim().replace(',', ".").parse().ok();
+    let numbers: Vec<f64> = words.take(6).map_while(number).collect();
+    let transform = Transform::try_from(numbers).ok();
+    transform
+        .filter(|all| all.iter().all(|x| x.is_finite()))
+        .context("a transform needs six numbers")
+}
 
 /// One part of the georeferencing, in either form or in both.
 #[derive(Clone, Default)]

@@ -8,7 +8,7 @@ use selp_kernels::kernels::nbody::{Problem, Schedule, finish, one_way_alone};
 use selp_kernels::scalar::gravity::Law;
 use selp_kernels::scalar::gravity::units::Survey;
 
-use super::sum::{Engine, download_surveys};
+use super::engine::{Engine, download_surveys};
 use crate::algorithms::schedule::one_way;
 use crate::processor::with_wide_vectors;
 use crate::{Elements, Real, Result, ViewMut};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use selp_kernels::kernels::nbody::{Pairing, Problem, Schedule, THREADS, mutual};
 use selp_kernels::scalar::gravity::Body;
 
-use super::sum::Engine;
+use super::engine::Engine;
 use crate::algorithms::schedule;
 use crate::cuda::{Gpu, Launch, Parameter, Ptx, ptx};
 use crate::{DType, Element, Elements, Real, Result, ViewMut};

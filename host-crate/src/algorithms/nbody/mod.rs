@@ -19,6 +19,7 @@
 //! ```
 
 mod cpu;
+mod engine;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod refusals;

@@ -6,7 +6,8 @@ use selp_kernels::scalar::gravity::Law;
 use selp_kernels::scalar::gravity::units::{Survey, Units};
 use selp_kernels::scalar::{abs, cast, isfinite};
 
-use super::sum::{download_surveys, survey};
+use super::engine::download_surveys;
+use super::sum::survey;
 use super::{Gravity, download_points};
 use crate::error::fail;
 use crate::{DType, Elements, Real, Result};

@@ -1,13 +1,13 @@
 //! One sum from start to finish, on either back end.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
 use selp_kernels::kernels::nbody::{Problem, Schedule};
 use selp_kernels::scalar::gravity::Law;
 use selp_kernels::scalar::gravity::units::Survey;
 use selp_kernels::scalar::isfinite;
 
+use super::engine::{Engine, download_surveys};
 use super::{Gravity, count_points, cpu};
 use crate::array::Backend;
 use crate::error::fail;
@@ -15,28 +15,6 @@ use crate::{Array, Device, Elements, Real, Result, ViewMut};
 
 /// Indices are 32 bits wide, with room to run past the last tile.
 const MOST_BODIES: usize = 1 << 31;
-
-/// What a back end does for a sum.
-pub(super) trait Engine<T> {
-    /// The schedules, to be run one after another. Neither count is zero.
-    fn plan(&self, problem: &Problem<T>) -> Vec<Schedule>;
-
-    /// How many of a schedule's `tasks` make a launch of a few milliseconds.
-    fn launch_len(&self, schedule: &Schedule, tasks: u64) -> u32;
-
-    /// # Safety
-    /// The problem is valid, and has the schedule's columns. The tasks are within one window.
-    unsafe fn launch(
-        &self,
-        problem: &Problem<T>,
-        schedule: &Schedule,
-        tasks: Range<u64>,
-    ) -> Result<()>;
-
-    /// # Safety
-    /// The problem is valid, and has these columns. `results` has room for all of its targets.
-    unsafe fn finish(&self, problem: &Problem<T>, columns: u32, results: *mut T) -> Result<()>;
-}
 
 /// Merges the survey of `values` into the `nth` of `surveys`, which has two words for each.
 pub(super) fn survey<T: Real>(
@@ -51,11 +29,6 @@ pub(super) fn survey<T: Real>(
         #[cfg(feature = "cuda")]
         Backend::Cuda(gpu) => super::gpu::survey(gpu, values, total),
     }
-}
-
-pub(super) fn download_surveys(surveys: &Elements<u32>) -> Result<Vec<Survey>> {
-    let survey = |&[greatest, not_least]: &[u32; 2]| Survey { greatest, not_least };
-    Ok(surveys.download()?.as_chunks().0.iter().map(survey).collect())
 }
 
 /// A sum whose shapes are checked, and whose values are surveyed.

@@ -3,35 +3,24 @@
 use selp_kernels::scalar::sums::quantile_position;
 
 use super::exact::{Parts, sum_of_singles};
-use super::{QuantileMethod, Reducer};
+use super::{Merger, QuantileMethod, Reducer};
 use crate::DType;
 use crate::graph::operations::{Row, table};
-use crate::graph::{Keys, Node, Term, not_nan, without_nan};
+use crate::graph::{Node, Term, not_nan, without_nan};
 
 /// The index of no element, which loses every tie.
 pub(super) const NOWHERE: i64 = i64::MAX;
 
-/// A reducer for one type. Its states are these nodes:
+/// What a [`Merger`] keeps of some values:
 ///
 /// | reducer | state |
 /// |---|---|
 /// | sum | the sum, or the sums of an integer's [`Parts`] |
 /// | mean | the sum and the count |
 /// | var, std | one of the values, the count, and the sums of the distances from that value and of their squares |
-/// | min, max | the best [score](Self::score), and whether there is any value |
+/// | min, max | the best [score](Merger::score), and whether there is any value |
 /// | argmin, argmax | the best score, and its first index |
 /// | quantile | the keys in rising order, and the count |
-#[derive(Clone, Copy)]
-pub(crate) struct Merger {
-    pub reducer: Reducer,
-    pub keys: Keys,
-    /// That of the result.
-    pub dtype: DType,
-    /// The most values that one result takes.
-    pub most: usize,
-    pub may_be_empty: bool,
-}
-
 pub(super) type State = Vec<Node>;
 
 fn on<const N: usize>(row: &Row, operands: [&Node; N]) -> Node {

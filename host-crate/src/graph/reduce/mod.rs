@@ -10,13 +10,14 @@ mod running;
 mod tables;
 mod window;
 
-pub(crate) use merger::Merger;
 pub(crate) use running::cumsum;
 pub(crate) use tables::expect_whole;
 pub(crate) use window::slide;
 
 use self::tables::Tables;
 use super::operations::table;
+pub use super::reducer::QuantileMethod;
+pub(crate) use super::reducer::{Merger, Reducer};
 use super::{Edge, Keys, Node, Pick, Remap, Shape, Shaped, Term, Work, axis_of};
 use crate::error::fail;
 use crate::{DType, Result};
@@ -27,36 +28,6 @@ pub(crate) const MOST_GROUPS: usize = 1 << 24;
 const MOST_UNROLLED: [usize; 2] = [32, 200];
 /// The result of a longer axis is stored, so that using it at many places does not repeat it.
 const MOST_FUSED: usize = 4;
-
-/// What a quantile is where it falls between two ranks. The names and results are NumPy's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum QuantileMethod {
-    /// The point between their values, in `f64`.
-    #[default]
-    Linear,
-    /// The value of the lower rank.
-    Lower,
-    /// The value of the higher rank.
-    Higher,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Reducer {
-    Sum,
-    Mean,
-    Var,
-    Std,
-    Min,
-    Max,
-    ArgMin,
-    ArgMax,
-    /// With a method, its result is an `f64`. Without, it is linear.
-    Quantile(f64, Option<QuantileMethod>),
-    Count,
-    Any,
-    All,
-}
 
 #[derive(Clone)]
 pub(crate) enum Scope {
@@ -69,24 +40,6 @@ pub(crate) enum Scope {
     Labels(Shaped, usize),
     /// A side for each of the last axes.
     Window(Vec<usize>, Edge),
-}
-
-impl Reducer {
-    /// The type of its result, where that of integers is `real` unless it is whole.
-    pub fn dtype(self, operand: DType, real: DType) -> DType {
-        let own = if operand.is_half() { DType::F32 } else { operand };
-        let is_whole = !own.is_real() && !own.is_complex();
-        match self {
-            Self::Min | Self::Max => operand,
-            Self::ArgMin | Self::ArgMax | Self::Count => DType::I64,
-            Self::Any | Self::All => DType::Bool,
-            Self::Quantile(_, Some(_)) => DType::F64,
-            Self::Sum if is_whole && Keys::is_signed(own) => DType::I64,
-            Self::Sum if is_whole => DType::U64,
-            _ if is_whole => real,
-            _ => own,
-        }
-    }
 }
 
 /// `real` is the type of a mean or a quantile of integers.

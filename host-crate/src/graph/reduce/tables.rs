@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use selp_kernels::scalar::sums::{Merge, Record, Statistic};
 
-use super::merger::{Merger, NOWHERE, State, is_positive, or_zero};
-use super::{MOST_GROUPS, Reducer, checked, flat_index};
+use super::merger::{NOWHERE, State, is_positive, or_zero};
+use super::{MOST_GROUPS, Merger, Reducer, checked, flat_index};
 use crate::error::fail;
 use crate::graph::operations::table;
 use crate::graph::{

@@ -6,9 +6,9 @@
 
 use selp_kernels::kernels::tables::ranks::LONGEST;
 
-use super::merger::{Merger, State, unless_certain};
+use super::merger::{State, unless_certain};
 use super::tables::Tables;
-use super::{Reducer, checked, flat_index};
+use super::{Merger, Reducer, checked, flat_index};
 use crate::error::fail;
 use crate::graph::operations::table;
 use crate::graph::{Edge, Node, Pick, Remap, Shape, Shaped, Term, Work, all, checked_shape};

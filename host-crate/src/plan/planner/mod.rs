@@ -14,7 +14,6 @@ use smallvec::SmallVec;
 use self::frames::{FrameId, Frames};
 pub(crate) use self::reads::Overlap;
 use super::arguments::Arguments;
-use super::job::Looping;
 use super::position::Origin;
 use super::space::Axes;
 use super::steps::{Action, Operands, Part, Shift, Step, StepId};
@@ -82,6 +81,16 @@ pub(super) struct Planner<'graph> {
 enum Next<'graph> {
     Read(&'graph Node, FrameId),
     Done(StepId),
+}
+
+/// A loop in a kernel, whose stand-ins the job then stores.
+#[derive(Clone, Copy)]
+pub(crate) struct Looping<'graph> {
+    /// The stand-ins, their first values, and their next.
+    pub values: [&'graph [Node]; 3],
+    /// As for [`Action::Repeat`].
+    pub count: &'graph Node,
+    pub is_done: &'graph Node,
 }
 
 impl<'graph> Planner<'graph> {
